@@ -1,0 +1,1 @@
+"""The replay engine: Scenario in, Replay out."""

@@ -1,0 +1,191 @@
+"""What happened in a replay, with enough to explain the curve without running it again."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay_core.engine.callbacks import ReplayCallback
+from replay_core.engine.given import Given, given_boluses, given_meals
+from replay_core.engine.layout import Plan, Work, channel_names
+from replay_core.engine.loop import TREATMENTS_SLOT
+from replay_core.engine.policies.base import Action, Explanation
+from replay_core.engine.pump import count_on_board
+from replay_core.engine.scenario import Scenario
+from replay_core.engine.treatments import RecordedTreatments
+from replay_core.recording import Recording
+from replay_core.twin import Twin
+from replay_core.units import Floats, GlucoseUnit, mg_dl_per
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KEYS = ("output", "input", "data_to_input", "actions", "measurement", "measurement_time")
+_RECORDED_TREATMENTS = RecordedTreatments()
+# A dose is stacked when it ignores insulin on board worth this share of it.
+_STACKED_SHARE = 0.25
+
+
+class Logged(NamedTuple):
+    """One record. `action` is there when a built-in part made it, and can put it into words."""
+
+    k: int
+    by: ReplayCallback | RecordedTreatments
+    fields: dict[str, Any]
+    action: Action | None = None
+
+
+class ActionRow(NamedTuple):
+    """`insulin_units` and `carbs_g` are what the action added, or took away if negative."""
+
+    minute: int
+    policy: str
+    glucose_mg_dl: float
+    action: str
+    insulin_units: float
+    carbs_g: float
+    insulin_on_board_units: float
+    stacked: bool
+
+
+class Replay:
+    """`output` is glucose [mg/dL] at each minute of `recording`; `input` is minutes × channels, in model units."""
+
+    def __init__(
+        self,
+        twin: Twin,
+        scenario: Scenario,
+        recording: Recording,
+        plan: Plan,
+        work: Work,
+        logged_in_python: list[Logged] | None = None,
+    ) -> None:
+        self.twin, self.scenario, self.recording = twin, scenario, recording
+        self.output, self.input = work.output, work.inputs
+        self._plan, self._work, self._logged_in_python = plan, work, logged_in_python or []
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def __contains__(self, key: str) -> bool:
+        return key in _KEYS and getattr(self, key) is not None
+
+    @property
+    def data_to_input(self) -> dict[int, str]:
+        return dict(enumerate(channel_names(self.twin.blueprint)))
+
+    @property
+    def measurement_time(self) -> NDArray[np.int64] | None:
+        """The step of each sensor reading; None without a sensor."""
+        sensor = self.scenario.sensor
+        return None if sensor is None else np.arange(0, len(self.output), sensor.ts)
+
+    @property
+    def measurement(self) -> Floats | None:
+        sensor = self.scenario.sensor
+        return None if sensor is None else self._work.seen[:: sensor.ts].copy()
+
+    @cached_property
+    def actions(self) -> list[dict[str, Any]]:
+        return [{"k": entry.k, "callback": entry.by.name, **entry.fields} for entry in self._logged]
+
+    @property
+    def bolus_units(self) -> Floats:
+        """Delivered in each minute."""
+        return self.input[:, self._plan.channels.bolus] / self._plan.per_amount
+
+    @property
+    def basal_units_per_hour(self) -> Floats:
+        return self.input[:, self._plan.channels.basal] * (60 / self._plan.per_amount)
+
+    @property
+    def carbs_g(self) -> Floats:
+        """Eaten in each minute, rescue carbs included."""
+        is_meal = [name.startswith("meal") / self._plan.per_amount for name in channel_names(self.twin.blueprint)]
+        return self.input @ np.array(is_meal)
+
+    @cached_property
+    def boluses(self) -> tuple[Given, ...]:
+        """Every dose as it was really given, in time order."""
+        return given_boluses(self._plan, self._work, self._giver_by_minute("units"))
+
+    @cached_property
+    def meals(self) -> tuple[Given, ...]:
+        """Every meal and treatment as it was really eaten, in time order."""
+        return given_meals(self._plan, self._work, channel_names(self.twin.blueprint), self._giver_by_minute("grams"))
+
+    def pump_on_board_units(self, first: int = 0, last: int | None = None) -> Floats:
+        """The bolus insulin that a pump would count as each minute begins, which is what policies use."""
+        first, last, _ = slice(first, last).indices(len(self.output))
+        units = np.empty(max(last - first, 0))
+        count_on_board(self._plan, self._work, units, first)
+        return units
+
+    def action_rows(self, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None) -> list[ActionRow]:
+        """The actions from minute `first` up to `last`, put into words in `unit`."""
+        last = len(self.output) if last is None else last
+        entries = [entry for entry in self._logged if first <= entry.k < last]
+        rows = []
+        for entry, told in zip(entries, self._explain(entries, unit), strict=True):
+            on_board = float(self.pump_on_board_units(entry.k, entry.k + 1)[0])
+            seen = entry.action.glucose if entry.action else float(self._work.seen[entry.k - 1])
+            stacked = told.ignores_on_board and on_board >= _STACKED_SHARE * told.units > 0
+            rows.append(ActionRow(entry.k, _title(entry), seen, told.text, told.units, told.grams, on_board, stacked))
+        return rows
+
+    def action_table(self, unit: GlucoseUnit = "mg/dL") -> "pd.DataFrame":
+        """The actions in clock time and human units."""
+        import pandas as pd  # Slow to import, and a replay alone does not need it.
+
+        table = pd.DataFrame(self.action_rows(unit), columns=list(ActionRow._fields)).astype(ActionRow.__annotations__)
+        table.insert(0, "time", self.recording.clock[table.pop("minute").to_numpy()])
+        table["glucose_mg_dl"] /= mg_dl_per(unit)
+        return table if unit == "mg/dL" else table.rename(columns={"glucose_mg_dl": "glucose_mmol_l"})
+
+    @cached_property
+    def _logged(self) -> list[Logged]:
+        entries = []
+        for slot, *values in self._work.actions[: self._work.now["actions"][0]].tolist():
+            by: Any = _RECORDED_TREATMENTS if slot == TREATMENTS_SLOT else self.scenario.callbacks[slot]
+            action = Action(*values)
+            entries.append(Logged(action.k, by, by.record(action), action))
+        return sorted(entries + self._logged_in_python, key=lambda entry: entry.k)
+
+    def _explain(self, entries: list[Logged], unit: GlucoseUnit) -> list[Explanation]:
+        """A user's records are free-form, so the first of a step is credited with what built-in parts do not explain."""
+        told = [
+            entry.by.explain(entry.action, unit)  # type: ignore[union-attr]
+            if entry.action
+            else Explanation(", ".join(f"{name} = {_plain(value)}" for name, value in entry.fields.items()))
+            for entry in entries
+        ]
+        if all(entry.action for entry in entries):
+            return told
+        units = {dose.minute: dose.amount for dose in given_boluses(self._plan, self._work, {}) if dose.by}
+        names = channel_names(self.twin.blueprint)
+        grams = {meal.minute: meal.amount for meal in given_meals(self._plan, self._work, names, {}) if meal.by}
+        for entry, each in zip(entries, told, strict=True):
+            if entry.action and entry.k in units:
+                units[entry.k] -= each.units
+            if entry.action and entry.k in grams:
+                grams[entry.k] -= max(each.grams, 0)
+        return [
+            each if entry.action else Explanation(each.text, units.pop(entry.k, 0.0), grams.pop(entry.k, 0.0))
+            for entry, each in zip(entries, told, strict=True)
+        ]
+
+    def _giver_by_minute(self, amount: str) -> dict[int, str]:
+        told = zip(self._logged, self._explain(self._logged, "mg/dL"), strict=True)
+        return {entry.k: _title(entry) for entry, each in told if getattr(each, amount) > 0}
+
+
+def _title(entry: Logged) -> str:
+    """A built-in part's name in clinical words; a user's class, subclasses included, under its own."""
+    return str(type(entry.by).__dict__.get("title", entry.by.name))
+
+
+def _plain(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

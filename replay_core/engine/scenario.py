@@ -1,0 +1,152 @@
+"""A whole what-if, as one value."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Literal, Self, get_args
+
+from replay_core.engine.callbacks import ReplayCallback
+from replay_core.engine.changes import BolusEdit, LongActingChange, MealEdit, SettingChange, Treatment, check_schedule
+from replay_core.engine.policies import POLICIES
+from replay_core.engine.sensor import Sensor, Vettoretti19CGM
+from replay_core.engine.settings import (
+    CARB_RATIO_LIMITS,
+    CORRECTION_FACTOR_LIMITS,
+    TIME_OF_DAY_LIMITS,
+    Checked,
+    frozen_settings,
+    setting,
+)
+from replay_core.errors import InputError
+from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR, Recording
+
+SplitMeals = Literal["all", "breakfast", "lunch", "dinner", "snack"]
+
+MAX_CALLBACKS = 32
+MAX_LISTED = 20_000
+_LISTS = {
+    "meal_edits": MealEdit,
+    "bolus_edits": BolusEdit,
+    "basal_schedule": SettingChange,
+    "carb_ratios": SettingChange,
+    "correction_factors": SettingChange,
+    "treatments": Treatment,
+}
+_SCHEDULES = {
+    "basal_schedule": ("A basal rate, in units an hour,", (0, MAX_BASAL_UNITS_PER_HOUR)),
+    "carb_ratios": ("A carb ratio, in g per unit,", CARB_RATIO_LIMITS),
+    "correction_factors": ("A correction factor, in mg/dL per unit,", CORRECTION_FACTOR_LIMITS),
+}
+
+
+def _scale(label: str, help: str = "") -> Any:
+    return setting(label, "scale", default=1.0, limits=(0, 10), slider=(0, 2, 0.05), help=help)
+
+
+def _time_of_day(label: str, default: int) -> Any:
+    return setting(label, "time_of_day", default=default, limits=TIME_OF_DAY_LIMITS, slider=(0, 1440, 30))
+
+
+@frozen_settings
+class Scenario(Checked):
+    """The default changes nothing. Edits apply first, then removals, then scales and settings, then callbacks."""
+
+    bolus_scale: float = _scale("Boluses", "Meal and correction boluses. A closed loop's own doses stay as they were.")
+    basal_scale: float = _scale("Basal")
+    carb_scale: float = _scale("Carbs", "Meals and snacks. Rescue carbs stay as they were.")
+    breakfast_bolus_scale: float = _scale("Breakfast boluses")
+    lunch_bolus_scale: float = _scale("Lunch boluses")
+    dinner_bolus_scale: float = _scale("Dinner boluses")
+    snack_bolus_scale: float = _scale("Snack boluses")
+    correction_bolus_scale: float = _scale("Correction boluses")
+    meal_bolus_shift_min: float = setting(
+        "Meal bolus timing", "minutes", default=0, limits=(-240, 240), slider=(-60, 60, 5), help="Negative is earlier."
+    )
+    basal_window_scale: float = _scale("Basal in the window", "Applies every day. 0% is a suspension.")
+    basal_window_start_min: float = _time_of_day("Window starts", 0)
+    basal_window_end_min: float = _time_of_day("Window ends", 360)
+
+    meal_edits: Sequence[MealEdit] = ()
+    bolus_edits: Sequence[BolusEdit] = ()
+    remove_corrections: bool = setting("Remove recorded corrections", "switch", default=False)
+    remove_treatments: bool = setting("Remove recorded rescue carbs", "switch", default=False)
+    # Each of these is left out if its low no longer happens.
+    treatments: Sequence[Treatment] = ()
+
+    basal_schedule: Sequence[SettingChange] = ()
+    remove_suspensions: bool = setting(
+        "Remove recorded suspensions", "switch", default=False, help="Runs the basal schedule where basal was stopped."
+    )
+    carb_ratios: Sequence[SettingChange] = ()
+    correction_factors: Sequence[SettingChange] = ()
+    long_acting: LongActingChange | None = None
+    on_pump: bool = setting(
+        "On a pump", "switch", default=False, help="Treats the long-acting insulin as a pump's basal, which can vary."
+    )
+    split_share: float = setting("Share given later", "scale", default=0.0, slider=(0, 1, 0.05))
+    split_delay_min: float = setting(
+        "Later part starts after", "minutes", default=0, limits=(0, 720), slider=(0, 240, 15)
+    )
+    split_duration_min: float = setting(
+        "Later part runs for", "minutes", default=120, limits=(0, 720), slider=(0, 480, 15), help="0 gives it at once."
+    )
+    split_meals: SplitMeals = "all"
+
+    callbacks: Sequence[ReplayCallback] = ()
+    insulin_duration_min: float = setting(
+        "Insulin duration that a pump counts", "minutes", default=360, limits=(120, 720), slider=(180, 480, 30)
+    )
+    insulin_peak_min: float = setting(
+        "Insulin peak that a pump counts", "minutes", default=75, limits=(20, 180), slider=(45, 85, 5)
+    )
+    sensor: Sensor | None = None
+    seed: int = 1
+    # None leaves it to the twin: one with a disturbance follows its recording.
+    follow_recording: bool | None = None
+    inputs: Recording | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        values = self.__dict__
+        for name, kind in _LISTS.items():
+            if values[name] != ():
+                values[name] = _as_tuple(name, values[name], kind, MAX_LISTED)
+                if name in _SCHEDULES:
+                    check_schedule(_SCHEDULES[name][0], values[name], _SCHEDULES[name][1])
+        if self.callbacks != ():
+            values["callbacks"] = _as_tuple("callbacks", self.callbacks or (), ReplayCallback, MAX_CALLBACKS)
+        for name, kind in (("sensor", Sensor), ("inputs", Recording), ("long_acting", LongActingChange)):
+            if values[name] is not None and not isinstance(values[name], kind):
+                raise InputError(f"A scenario's {name} must be a {kind.__name__} or None.")
+        if (type(self.seed) is not int and not isinstance(self.seed, Integral)) or not 0 <= self.seed < 2**63:
+            raise InputError("The seed must be a whole number, 0 or more.")
+        if self.split_meals != "all" and self.split_meals not in get_args(SplitMeals):
+            raise InputError(f"split_meals must be one of {', '.join(get_args(SplitMeals))}.")
+        if self.follow_recording not in (None, True, False):
+            raise InputError("follow_recording must be true, false or None.")
+        if self.insulin_duration_min <= 2 * self.insulin_peak_min:
+            raise InputError("The insulin duration must be more than twice its time to peak.")
+        if self.remove_suspensions and not self.basal_schedule:
+            raise InputError("Removing suspensions needs a basal schedule to run in their place.")
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether nothing in it is a user's code, so that it runs fully compiled and can be saved or cached."""
+        built_in_sensor = self.sensor is None or type(self.sensor) is Vettoretti19CGM
+        return built_in_sensor and all(type(callback) in POLICIES for callback in self.callbacks)
+
+    def baseline(self) -> Self:
+        """What this is to be compared with: the same days on the same footing, with nothing changed."""
+        return type(self)(
+            inputs=self.inputs,
+            follow_recording=self.follow_recording,
+            insulin_duration_min=self.insulin_duration_min,
+            insulin_peak_min=self.insulin_peak_min,
+        )
+
+
+def _as_tuple(name: str, items: Any, kind: type, most: int) -> tuple[Any, ...]:
+    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
+        raise InputError(f"A scenario's {name} must be a list of {kind.__name__} objects.")
+    if len(items) > most:
+        raise InputError(f"A scenario holds at most {most} {name}.")
+    return tuple(items)

@@ -1,0 +1,123 @@
+"""Frozen, checked settings. A field's description drives its validation, its widget and its sweep."""
+
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
+from functools import lru_cache
+from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
+
+import numpy as np
+
+from replay_core.errors import InputError
+from replay_core.units import MG_DL_PER_MMOL_L
+
+Class = TypeVar("Class", bound=type)
+Quantity = Literal[
+    "glucose",
+    "glucose_per_unit",
+    "units",
+    "units_per_hour",
+    "grams",
+    "grams_per_unit",
+    "minutes",
+    "hours",
+    "time_of_day",
+    "scale",
+    "count",
+    "switch",
+]
+UNIT_NAMES: dict[Quantity, str] = {
+    "glucose": "mg/dL",
+    "glucose_per_unit": "mg/dL per unit",
+    "units": "units",
+    "units_per_hour": "units an hour",
+    "grams": "g",
+    "grams_per_unit": "g per unit",
+    "minutes": "min",
+    "hours": "hours",
+    "time_of_day": "minutes after midnight",
+    "scale": "",
+    "count": "",
+    "switch": "",
+}
+
+
+class Spec(NamedTuple):
+    """`limits` are what is accepted; `slider` (least, most, step) is the part of that which a page offers."""
+
+    label: str
+    quantity: Quantity
+    limits: tuple[float, float]
+    slider: tuple[float, float, float]
+    help: str
+
+    def check(self, name: str, value: object) -> None:
+        least, most = self.limits
+        if self.quantity == "switch":
+            if not isinstance(value, bool | np.bool_):
+                raise InputError(f"{self.label} ({name}) must be true or false.")
+        elif type(value) is not float and type(value) is not int and not isinstance(value, Real):
+            raise InputError(f"{self.label} ({name}) must be a number.")
+        elif not least <= value <= most:  # type: ignore[operator]
+            allowed = f"{least:g} and {most:g} {UNIT_NAMES[self.quantity]}".rstrip()
+            raise InputError(f"{self.label} ({name}) must be between {allowed}, not {value}.{self._hint(value)}")
+
+    def _hint(self, value: Any) -> str:
+        if self.quantity.startswith("glucose") and 0 < value < self.limits[0]:
+            return f" If that is in mmol/L, give {value * MG_DL_PER_MMOL_L:.0f}."
+        if self.quantity == "scale" and self.limits[1] < value <= 100 * self.limits[1]:
+            return f" If that is a percentage, give {value / 100:g}."
+        return ""
+
+
+# Below 36, a glucose level is far more likely to be in mmol/L.
+GLUCOSE_LIMITS = (36, 1000)
+CORRECTION_FACTOR_LIMITS = (5, 1000)
+CARB_RATIO_LIMITS = (1, 200)
+WAIT_LIMITS = (0, 10**7)
+TIME_OF_DAY_LIMITS = (0, 1440)
+
+
+def setting(
+    label: str,
+    quantity: Quantity,
+    *,
+    default: Any = MISSING,
+    limits: tuple[float, float] = (0, 1),
+    slider: tuple[float, float, float] | None = None,
+    help: str = "",
+) -> Any:
+    return field(default=default, metadata={"spec": Spec(label, quantity, limits, slider or (*limits, 1), help)})
+
+
+def specs(settings: Any) -> dict[str, Spec]:
+    """The described fields of a settings class or value, in order."""
+    return {each.name: each.metadata["spec"] for each in fields(settings) if "spec" in each.metadata}
+
+
+@lru_cache(maxsize=256)
+def described(cls: type) -> tuple[tuple[str, object, Spec], ...]:
+    return tuple((each.name, each.default, each.metadata["spec"]) for each in fields(cls) if "spec" in each.metadata)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(setting, field, Field))
+def frozen_settings(cls: Class) -> Class:
+    """A frozen dataclass that a user's subclass may still change, as callbacks written for ReplayBG do."""
+    dataclass(frozen=True)(cls)
+
+    def set_attribute(self: object, name: str, value: object) -> None:
+        if type(self) is cls:
+            raise FrozenInstanceError(f"cannot assign to {name!r}: use dataclasses.replace")
+        object.__setattr__(self, name, value)
+
+    cls.__setattr__ = set_attribute  # type: ignore[assignment,method-assign]
+    return cls
+
+
+class Checked:
+    """Checks each described field when the value is made."""
+
+    def __post_init__(self) -> None:
+        values = self.__dict__
+        for name, default, spec in described(type(self)):
+            if (value := values.get(name, default)) is not default:
+                spec.check(name, value)

@@ -1,0 +1,93 @@
+"""Recorded rescue carbs that respond to the what-if: nobody treats a low that does not come."""
+
+from typing import Any
+
+from replay_core.engine.jit import part
+from replay_core.engine.layout import Plan, Record, Records, Work
+from replay_core.engine.model import withhold_unlogged_rescue
+from replay_core.engine.policies.base import IDLE, Action, Explanation, report
+from replay_core.engine.policies.hypo import SAME_LOW_MIN
+from replay_core.engine.pump import spread
+from replay_core.units import LOW_MG_DL, Floats, GlucoseUnit, glucose_text, grams_text
+
+LOOK_BACK_MIN = 20
+WAIT_MIN = 120
+# Keeps a what-if that barely differs from the baseline from moving the treatment.
+_MARGIN_MG_DL = 2.0
+_NO_LOW, _POLICY_TREATED, _EATEN_LATER = range(3)
+_EVENT_NAMES = ("left out", "already treated", "eaten later")
+
+
+class RecordedTreatments:
+    """Names and explains these actions, as a policy does its own."""
+
+    name = "RecordedTreatment"
+    title = "Recorded rescue carbs"
+
+    def record(self, action: Action) -> dict[str, Any]:
+        return {"event": _EVENT_NAMES[action.event], "carbs_g": action.amount}
+
+    def explain(self, action: Action, unit: GlucoseUnit) -> Explanation:
+        grams = grams_text(action.amount)
+        if action.event == _EATEN_LATER:
+            return Explanation(
+                f"{grams} eaten {action.other_detail:.0f} min later, when the low came", 0, action.amount
+            )
+        if action.event == _POLICY_TREATED:
+            why = "the hypo policy had treated this low"
+        else:
+            why = f"glucose stayed above {glucose_text(action.detail, unit)}"
+        return Explanation(f"{grams} left out: {why}", grams=-action.amount)
+
+
+def trigger_mg_dl(baseline: Floats, minute: int) -> float:
+    """The level that made this person eat: their lowest just before, and never less than a low."""
+    k = max(minute, 1)
+    return max(LOW_MG_DL, float(baseline[max(k - LOOK_BACK_MIN, 0) : k].min()) + _MARGIN_MG_DL)
+
+
+def removed_outright(treatments: Records) -> Records:
+    """Logged ones leave with the scenario's meals. Unlogged ones get a trigger that glucose never reaches."""
+    unlogged = treatments[treatments["meal"] < 0]
+    unlogged["trigger_mg_dl"] = -1
+    return unlogged
+
+
+@part
+def respond(now: Record, plan: Plan, work: Work) -> int:
+    """Leave out a treatment that is due but not needed, or eat one that was left out if its low comes after all."""
+    k = now.k
+    policy_treated = k - now.policy_treatment_k < SAME_LOW_MIN
+    while now.next_treatment < len(plan.treatments) and plan.treatments[now.next_treatment].minute <= k:
+        treatment = plan.treatments[now.next_treatment]
+        now.waiting_treatment = -1
+        now.next_treatment += 1
+        lowest = work.output[k - 1]
+        for minute in range(max(k - LOOK_BACK_MIN, 0), k):
+            lowest = min(lowest, work.output[minute])
+        if lowest <= treatment.trigger_mg_dl and not policy_treated:
+            now.own_treatment_k = k
+            continue
+        if treatment.meal < 0:
+            withhold_unlogged_rescue(k, treatment.grams * plan.per_amount, work.arrivals, plan.channels)
+        else:
+            meal = plan.meals[treatment.meal]
+            spread(work.inputs, meal.channel, meal.minute, meal.duration, -meal.grams * plan.per_amount)
+            work.meal_grams[treatment.meal] = 0.0
+        if treatment.trigger_mg_dl < 0:  # The scenario removes it outright, which is no decision to report.
+            continue
+        if not policy_treated:
+            now.waiting_treatment = now.next_treatment - 1
+        event = _POLICY_TREATED if policy_treated else _NO_LOW
+        return report(now, event, treatment.grams, treatment.trigger_mg_dl, 0.0)
+
+    if now.waiting_treatment >= 0:
+        treatment = plan.treatments[now.waiting_treatment]
+        if policy_treated or k - treatment.minute > WAIT_MIN:
+            now.waiting_treatment = -1
+        elif work.output[k - 1] <= treatment.trigger_mg_dl:
+            now.waiting_treatment = -1
+            now.own_treatment_k = k
+            work.inputs[k, plan.channels.rescue] += treatment.grams * plan.per_amount
+            return report(now, _EATEN_LATER, treatment.grams, treatment.trigger_mg_dl, float(k - treatment.minute))
+    return IDLE

@@ -1,0 +1,113 @@
+"""What a callback may look at but not change: the recording, and the model's parameters and states."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay_core.engine.course import Course
+from replay_core.engine.layout import Plan, Work, channel_names
+from replay_core.engine.loop import BODY_STATES, GUT_STATES
+from replay_core.parameters import MEAL_SUFFIXES
+from replay_core.recording import ROW_MINUTES
+from replay_core.units import Floats
+
+_BOLUS_LABELS = ("B", "L", "D", "S", "C", "C")
+_MEAL_LABELS = ("B", "L", "D", "S", "H")
+
+
+def locked(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view, which still shows what the engine writes."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class RecordingView:
+    """A callback's `rbg_data`: the scenario's inputs before any callback has acted, under ReplayBG's names."""
+
+    yts = ROW_MINUTES
+
+    def __init__(self, course: Course, plan: Plan, inputs: Floats) -> None:
+        channels = plan.channels
+        self.__dict__.update(
+            _recording=course.recording,
+            _plan=plan,
+            body_weight=course.body_weight_kg,
+            u2ss=course.stretches[0].u2ss,
+            tsteps=len(inputs),
+            data_to_input=dict(enumerate(channel_names(course.blueprint))),
+            u=(u := locked(inputs)),
+            bolus=u[:, channels.bolus],
+            basal=u[:, channels.basal],
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("rbg_data is read-only: change inputs through ctx.")
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"rbg_data has no {name!r}.")
+
+    @cached_property
+    def t_hour(self) -> NDArray[np.int64]:
+        return locked(self._plan.minute_of_day // 60)
+
+    @cached_property
+    def t_min(self) -> NDArray[np.int64]:
+        return locked(self._plan.minute_of_day % 60)
+
+    @cached_property
+    def t_data(self) -> NDArray[np.datetime64]:
+        return locked(self._recording.clock[::ROW_MINUTES].astype("datetime64[ns]"))
+
+    @cached_property
+    def y(self) -> Floats:
+        glucose = np.full(len(self.t_data), np.nan)
+        glucose[(self._recording.glucose_minute // ROW_MINUTES).astype(int)] = self._recording.glucose_mg_dl
+        return locked(glucose)
+
+    @cached_property
+    def meal(self) -> Floats:
+        return locked(self.u[:, [i for i, name in self.data_to_input.items() if name.startswith("meal")]].sum(axis=1))
+
+    @cached_property
+    def meal_announcement(self) -> Floats:
+        meals = self._plan.meals
+        return locked(np.bincount(meals["minute"], meals["grams"], self.tsteps).astype(np.float64))
+
+    @cached_property
+    def meal_type(self) -> NDArray[np.str_]:
+        return self._labels(self._plan.meals, _MEAL_LABELS)
+
+    @cached_property
+    def bolus_label(self) -> NDArray[np.str_]:
+        return self._labels(self._plan.doses, _BOLUS_LABELS)
+
+    def _labels(self, events: NDArray[Any], letters: tuple[str, ...]) -> NDArray[np.str_]:
+        labels = np.full(self.tsteps, "")
+        for minute, duration, kind in events[["minute", "duration", "kind"]].tolist():
+            labels[minute : minute + duration] = letters[kind]
+        return locked(labels)
+
+
+class ModelView:
+    """`ctx.model`: state trajectories, and the parameters of the day being replayed."""
+
+    def __init__(self, course: Course, work: Work) -> None:
+        gut = (f"{state}{suffix}" for suffix in MEAL_SUFFIXES[course.blueprint] for state in GUT_STATES)
+        names = (*BODY_STATES, *gut)
+        self.states = np.zeros((len(work.output), len(names)))
+        self._stretches, self._body = course.stretches, work.body
+        self.__dict__.update(zip(names, locked(self.states).T, strict=True))
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            stretch = self._stretches[self._body["period"][0]]
+            if name in stretch.theta:
+                return stretch.theta[name]
+            if name == "u2ss":
+                return stretch.u2ss
+            if name == "Ipb":
+                return stretch.u2ss / stretch.theta["ke"]
+        raise AttributeError(f"The model has no parameter or state {name!r}.")
