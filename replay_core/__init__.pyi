@@ -18,5 +18,7 @@ from .recording import Meal as Meal
 from .recording import Recording as Recording
 from .storage import load_twin as load_twin
 from .storage import save_twin as save_twin
+from .storage.scenarios import load_scenario as load_scenario
+from .storage.scenarios import save_scenario as save_scenario
 from .twin import Twin as Twin
 from .twinning import fit_twin as fit_twin

@@ -1,0 +1,34 @@
+"""The dashboard's navigation. Start it with `glucose-replay` or `streamlit run app.py`."""
+
+import streamlit as st
+
+from pages.widgets import server, shell
+
+
+def main() -> None:
+    pages = {
+        "": [
+            st.Page("pages/what_if.py", title="What-if", default=True),
+            st.Page("pages/patterns.py", title="Patterns", url_path="patterns"),
+            st.Page("pages/explore.py", title="Explore", url_path="explore"),
+            st.Page("pages/lessons.py", title="Lessons", url_path="lessons"),
+        ],
+        "Twins": [
+            st.Page("pages/new_twin.py", title="New twin", url_path="new-twin"),
+            st.Page("pages/check_twins.py", title="Check twins", url_path="check-twins"),
+        ],
+    }
+    shell.show(st.navigation(pages, position="top"))
+
+
+# Given a callable, Streamlit ignores its own pages/ convention, which would serve a first deep link without `main`.
+app = st.App(
+    main,
+    lifespan=server.lifespan,
+    routes=server.routes(),
+    middleware=server.guards(),
+    on_script_error=shell.show_failure,
+)
+
+if __name__ == "__main__":  # AppTest runs this file as a plain script.
+    main()

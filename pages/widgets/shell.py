@@ -1,0 +1,33 @@
+"""What surrounds every page: title, spacing, the disclaimer, and messages in place of tracebacks."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages.widgets.text import input_errors, show_error
+from replay_core.errors import InputError
+from replay_core.units import DISCLAIMER
+
+_HERE = Path(__file__).parent
+_ICON = (_HERE / "icon.svg").read_text(encoding="utf-8")
+_STYLE = f"<style>{(_HERE / 'shell.css').read_text(encoding='utf-8')}</style>"
+
+
+def show(page: st.Page) -> None:
+    st.set_page_config(page_title=f"{page.title} · Glucose Replay", page_icon=_ICON, layout="wide")
+    st.html(_STYLE)
+    st.container(key="disclaimer").caption(DISCLAIMER)
+    with input_errors():
+        page.run()
+
+
+def show_failure(error: Exception) -> bool:
+    """For what `show` cannot catch: errors in fragments and callbacks, and our own faults."""
+    if isinstance(error, InputError):
+        show_error(error)
+    else:
+        show_error(
+            f"Glucose Replay hit a fault of its own ({type(error).__name__}). Undo the last change or reload the "
+            "page. The terminal shows where it happened, without any of your data."
+        )
+    return True

@@ -1,0 +1,21 @@
+"""Starts the dashboard, from a checkout or from an installed wheel."""
+
+import os
+from pathlib import Path
+
+from replay_core.errors import InputError
+from replay_core.layout import DASHBOARD
+
+TWINS_VARIABLE = "GLUCOSE_REPLAY_TWINS"
+
+
+def launch(twins: Path | None = None, port: int | None = None) -> None:
+    """Serve until interrupted, exactly as `streamlit run app.py` does."""
+    from streamlit.web import cli
+
+    if twins is not None:
+        if not twins.is_dir():
+            raise InputError(f"{twins} is not a folder. Create it, or give --twins one that exists.")
+        os.environ[TWINS_VARIABLE] = str(twins.resolve())
+    options = [] if port is None else [f"--server.port={port}"]
+    cli.main(["run", str(DASHBOARD / "app.py"), *options], prog_name="streamlit")

@@ -1,0 +1,89 @@
+"""Scenarios as JSON files, and as plain dicts for lessons and links. Only what differs from the default is written."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from pydantic import AfterValidator, BaseModel, TypeAdapter, create_model
+
+from replay_core.engine.policies import POLICIES
+from replay_core.engine.scenario import Scenario
+from replay_core.engine.sensor import Vettoretti19CGM
+from replay_core.errors import InputError
+from replay_core.storage.documents import CHECKED, naming_fields, parse, render
+from replay_core.storage.files import Source, naming, read_bytes, write_atomically
+from replay_core.storage.recording_json import Many, StoredRecording, plain, recording_to_dict, set_fields
+
+VERSION = 1
+
+
+def load_scenario(source: Source) -> Scenario:
+    with naming(source):
+        return scenario_from_dict(parse(read_bytes(source), "scenario", VERSION))
+
+
+def save_scenario(scenario: Scenario, path: str | os.PathLike[str], *, overwrite: bool = True) -> None:
+    write_atomically(path, scenario_to_json(scenario), overwrite=overwrite)
+
+
+def scenario_to_json(scenario: Scenario) -> bytes:
+    return render(scenario_to_dict(scenario), "scenario", VERSION)
+
+
+def scenario_to_dict(scenario: Scenario) -> dict[str, Any]:
+    if not scenario.is_built_in:
+        raise InputError("A scenario with your own callback or sensor is code, and cannot be saved. Keep its script.")
+    writers: dict[str, Any] = {
+        "callbacks": lambda callbacks: [_with_type(callback) for callback in callbacks],
+        "sensor": _with_type,
+        "inputs": recording_to_dict,
+    }
+    return {name: writers.get(name, plain)(value) for name, value in set_fields(scenario).items()}
+
+
+def scenario_from_dict(values: Any) -> Scenario:
+    if not isinstance(values, dict):
+        raise InputError('A scenario must be a set of named settings, such as {"bolus_scale": 0.7}.')
+    with naming_fields():
+        stored = _stored_scenario().model_validate(values)
+    return Scenario(**{name: getattr(stored, name) for name in stored.model_fields_set})
+
+
+def _with_type(part: Any) -> dict[str, Any]:
+    return {"type": type(part).__name__, **plain(part)}
+
+
+def _one_of(classes: Iterable[type]) -> Any:
+    """A field that holds the settings of whichever of `classes` its "type" names."""
+    by_name = {cls.__name__: cls for cls in classes}
+
+    def build(values: dict[str, Any]) -> Any:
+        name = values.get("type")
+        if not isinstance(name, str) or name not in by_name:
+            raise InputError(f'Its "type" must be one of {", ".join(by_name)}.')
+        return _adapter(by_name[name]).validate_python({key: values[key] for key in values if key != "type"})
+
+    return Annotated[dict[str, Any], AfterValidator(build)]
+
+
+@cache
+def _adapter(cls: Any) -> TypeAdapter[Any]:
+    # A bare dataclass takes no config; inside a union it inherits ours, which refuses unknown fields.
+    return TypeAdapter(cls | None, config=CHECKED)
+
+
+@cache
+def _stored_scenario() -> type[BaseModel]:
+    """Scenario's own fields, so that a new one needs no change here."""
+    hints = get_type_hints(Scenario) | {
+        "callbacks": Sequence[_one_of(POLICIES)],  # type: ignore[misc]
+        "sensor": _one_of([Vettoretti19CGM]) | None,
+        "inputs": Annotated[StoredRecording, AfterValidator(StoredRecording.recording)] | None,
+    }
+    stored: dict[str, Any] = {}
+    for field in fields(Scenario):
+        hint = hints[field.name]
+        stored[field.name] = (Many[get_args(hint)[0]] if get_origin(hint) is Sequence else hint, None)  # type: ignore[misc]
+    return create_model("StoredScenario", __config__=CHECKED, **stored)

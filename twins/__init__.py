@@ -1,0 +1,1 @@
+"""The bundled synthetic twins, and the script that makes them: `python -m twins.make`."""
