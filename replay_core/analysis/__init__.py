@@ -1,0 +1,1 @@
+"""What a replay means: metrics, patterns, sweeps and checks."""
