@@ -100,7 +100,7 @@ def _varied_meals(person: Person, rng: np.random.Generator) -> tuple[Meal, ...]:
 def _unlogged_life(person: Person, recording: Recording, rng: np.random.Generator) -> Floats:
     """Glucose flux [mg/kg/min] from what no log holds: miscounted carbs, exercise, and good and bad days."""
     minutes = np.arange(0, recording.minutes, READING_MIN)
-    flux = _drift(rng, len(minutes), sd=0.13, memory_steps=90) + _drift(rng, len(minutes), sd=0.12, memory_steps=8)
+    flux = _drift(rng, len(minutes), sd=0.22, memory_steps=90) + _drift(rng, len(minutes), sd=0.12, memory_steps=8)
 
     def hump(start_minute: int, peak_min: float) -> Floats:
         """Rises to a peak and dies away, with an area of 1."""
@@ -108,7 +108,7 @@ def _unlogged_life(person: Person, recording: Recording, rng: np.random.Generato
         return age * np.exp(-age) / peak_min
 
     for meal in recording.meals:
-        uncounted_g = meal.grams * rng.normal(0.03, 0.17)
+        uncounted_g = meal.grams * rng.normal(0.03, 0.2)
         flux += uncounted_g * person.theta["f"] * model_units_per_amount(person.weight_kg) * hump(meal.minute, 50)
     for day in range(person.hours // 24):
         if time := person.exercise.get((person.start.weekday() + day) % 7):

@@ -38,8 +38,8 @@ class Person:
         return "injections" if self.long_acting else "pump"
 
 
-_BODY = {"SG": 0.005, "p2": 0.04, "kd": 0.03, "ka2": 0.018, "r1": 0.2, "kabs_H": 0.04}
-_MEALS = {"kabs_B": 0.018, "kabs_L": 0.013, "kabs_D": 0.01, "kabs_S": 0.02, "beta_L": 5.0, "beta_D": 10.0}
+_BODY = {"SG": 0.005, "p2": 0.04, "kd": 0.03, "ka2": 0.018, "r1": 0.2, "kempt": 0.11, "kabs_H": 0.04}
+_MEALS = {"kabs_B": 0.013, "kabs_L": 0.01, "kabs_D": 0.009, "kabs_S": 0.015, "beta_L": 5.0, "beta_D": 5.0}
 
 
 def _theta(basal_glucose_mg_dl: float, sensitivity: float, absorbed_share: float) -> dict[str, float]:
@@ -51,25 +51,25 @@ def _theta(basal_glucose_mg_dl: float, sensitivity: float, absorbed_share: float
 PEOPLE = {
     "adult": Person(
         name="Adult on a pump",
-        story="A late breakfast bolus, a corrected high after lunch, a treated low and an under-counted dinner.",
+        story="A late breakfast bolus, a hasty correction after lunch, a treated low and an under-dosed dinner.",
         weight_kg=75,
-        theta=_theta(120, 6e-4, 0.65),
+        theta=_theta(120, 6e-4, 0.7),
         carb_ratio_g_per_unit=12,
         correction_factor_mg_dl_per_unit=45,
         basal_units_per_hour=(("00:00", 0.75), ("04:00", 0.85), ("09:00", 0.8)),
         meals=(
             ("07:15", 50, "breakfast"),
             ("10:30", 15, "snack"),
-            ("12:45", 70, "lunch"),
-            ("16:50", 15, "treatment"),
-            ("19:15", 85, "dinner"),
+            ("12:45", 75, "lunch"),
+            ("16:15", 15, "treatment"),
+            ("19:15", 95, "dinner"),
         ),
         boluses=(
             ("07:25", 4.2, "breakfast"),
             ("10:30", 1.2, "snack"),
-            ("12:45", 5.8, "lunch"),
-            ("14:05", 1.5, "correction"),
-            ("19:15", 5, "dinner"),
+            ("13:00", 6.5, "lunch"),
+            ("13:50", 2.6, "correction"),
+            ("19:25", 4.6, "dinner"),
         ),
         first_glucose_mg_dl=124,
     ),
@@ -77,7 +77,7 @@ PEOPLE = {
         name="Teenager, insulin-resistant",
         story="Large doses, a snack after school with no bolus, and a late correction.",
         weight_kg=64,
-        theta=_theta(140, 3.1e-4, 0.62),
+        theta=_theta(150, 3.1e-4, 0.66),
         carb_ratio_g_per_unit=7,
         correction_factor_mg_dl_per_unit=27,
         basal_units_per_hour=(("00:00", 1.15), ("04:00", 1.35), ("09:00", 1.2)),
@@ -102,15 +102,15 @@ PEOPLE = {
         meals=(
             ("07:20", 40, "breakfast"),
             ("10:15", 15, "snack"),
-            ("12:20", 25, "lunch"),
-            ("14:35", 10, "treatment"),
+            ("12:20", 20, "lunch"),
+            ("14:10", 10, "treatment"),
             ("15:45", 20, "snack"),
             ("18:10", 50, "dinner"),
         ),
         boluses=(
             ("07:20", 2.2, "breakfast"),
             ("10:15", 0.7, "snack"),
-            ("12:10", 2.5, "lunch"),
+            ("12:10", 3, "lunch"),
             ("15:45", 0.7, "snack"),
             ("18:10", 2.5, "dinner"),
         ),
@@ -121,10 +121,10 @@ PEOPLE = {
         name="Night-time lows, 14 days",
         story="An adult on a pump whose overnight basal is too high, most of all after evening exercise.",
         weight_kg=66,
-        theta=_theta(118, 6e-4, 0.62),
+        theta=_theta(106, 6.2e-4, 0.72),
         carb_ratio_g_per_unit=12,
         correction_factor_mg_dl_per_unit=50,
-        basal_units_per_hour=(("00:00", 1.0), ("04:00", 0.7), ("08:00", 0.6), ("22:00", 1.0)),
+        basal_units_per_hour=(("00:00", 1.15), ("04:00", 0.7), ("08:00", 0.55), ("21:00", 1.15)),
         meals=(("07:15", 45, "breakfast"), ("12:40", 60, "lunch"), ("16:00", 20, "snack"), ("19:20", 70, "dinner")),
         start=datetime(2026, 3, 2),
         hours=14 * 24,
@@ -136,7 +136,7 @@ PEOPLE = {
         name="Injections, 14 days",
         story="An adult on pens: long-acting insulin at bedtime, whole-unit doses, and snacks often left uncovered.",
         weight_kg=84,
-        theta=_theta(135, 5.4e-4, 0.68),
+        theta=_theta(130, 5.8e-4, 0.82),
         carb_ratio_g_per_unit=10,
         correction_factor_mg_dl_per_unit=40,
         long_acting=("22:00", 24),
@@ -144,7 +144,7 @@ PEOPLE = {
         meals=(("07:00", 50, "breakfast"), ("13:00", 70, "lunch"), ("16:15", 20, "snack"), ("19:30", 85, "dinner")),
         start=datetime(2026, 3, 2),
         hours=14 * 24,
-        exercise={6: "10:30"},
+        exercise={2: "14:30", 5: "14:30", 6: "10:00"},
         first_glucose_mg_dl=156,
         seed=5,
     ),
@@ -152,7 +152,7 @@ PEOPLE = {
         name="A single meal",
         story="Six hours around one 75 g lunch, bolused 15 minutes late.",
         weight_kg=72,
-        theta=_BODY | {"Gb": 118, "SI": 6e-4, "f": 0.68, "kabs": 0.015, "beta": 5},
+        theta=_BODY | {"Gb": 118, "SI": 6e-4, "f": 0.68, "kabs": 0.011, "beta": 5},
         carb_ratio_g_per_unit=12,
         correction_factor_mg_dl_per_unit=45,
         basal_units_per_hour=(("00:00", 0.8),),
