@@ -1,5 +1,6 @@
 """Kinds for the meals and boluses that a file leaves unlabelled."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,12 +18,32 @@ LARGEST_TREATMENT_G = 30.0
 BOLUS_REACH_MIN = 60
 WORTH_CORRECTING_MG_DL = 140.0
 RECENT_READING_MIN = 20
+# Nobody gives this many small doses a day by hand.
+SMALL_DOSE_UNITS = 1.0
+SMALL_DOSES_A_DAY = 15
 
 
 def with_inferred_kinds(recording: Recording) -> Recording:
     """Settle the kind of every event marked `kind_inferred`; given kinds stay as they are."""
+    recording = _with_automatic_doses(recording)
     meals = _infer_meals(recording)
     return replace(recording, meals=tuple(meals), boluses=tuple(_infer_boluses(recording, meals)))
+
+
+def _with_automatic_doses(recording: Recording) -> Recording:
+    """Some loops do not mark their own boluses. On a day with very many small ones, those not with food are theirs."""
+    small = [bolus for bolus in recording.boluses if bolus.kind_inferred and bolus.units < SMALL_DOSE_UNITS]
+    per_day = Counter(bolus.minute // MINUTES_PER_DAY for bolus in small)
+    with_food = {meal.minute + offset for meal in recording.meals for offset in (-1, 0, 1)}
+    automatic = {
+        bolus
+        for bolus in small
+        if per_day[bolus.minute // MINUTES_PER_DAY] > SMALL_DOSES_A_DAY and bolus.minute not in with_food
+    }
+    if not automatic:
+        return recording
+    boluses = (replace(bolus, kind="automatic") if bolus in automatic else bolus for bolus in recording.boluses)
+    return replace(recording, boluses=tuple(boluses))
 
 
 def _meal_time(minute_of_day: int) -> BolusKind:

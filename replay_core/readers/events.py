@@ -1,0 +1,155 @@
+"""What a format's reader hands to the assembler: timed amounts, exactly as the file gives them."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from replay_core.readers.dates import DAY_S, read_stamps
+from replay_core.readers.options import ReadOptions, question
+from replay_core.readers.table import Table
+from replay_core.recording import StatedSettings, Therapy
+from replay_core.units import Floats
+
+Channel = Literal[
+    "glucose",  # mg/dL
+    "carbs",  # g
+    "bolus",  # units; with a duration if extended
+    "long_acting",  # units
+    "injection",  # units of an insulin that the file does not name
+    "basal_rate",  # units/h, for its duration or else until the file's next
+    "temp_basal",  # units/h, or a multiple of the rate beneath if its kind is "factor"; each ends the one before
+    "suspension",  # 1 stops the pump and 0 starts it again
+    "basal_dose",  # units delivered over about five minutes
+    "daily_basal",  # units in the calendar day
+    "clock_change",  # seconds by which the device's clock was moved
+    "carb_ratio",  # g/unit, as a bolus calculator used it
+    "correction_factor",  # mg/dL/unit, likewise
+    "target",  # mg/dL, likewise
+    "row",  # nothing, but the file covers this time
+]
+# Times are seconds since 1970. `order` ranks rows where the file's own order cannot, as in a repeated hour.
+EVENT = np.dtype(
+    [
+        ("time", "f8"),
+        ("amount", "f8"),
+        ("duration_s", "f8"),
+        ("order", "f8"),
+        ("device", "i4"),
+        ("kind", "S10"),
+        ("next_day", "?"),
+    ]
+)
+Rows = NDArray[Any]
+NO_ROWS: Rows = np.zeros(0, EVENT)
+
+LONG_ACTING = (
+    r"long|basal|lang|lång|lent[aeo]|prolong|background|lantus|glargin|toujeo|basaglar|semglee|tresiba|degludec"
+    r"|levemir|detemir|nph|insulatard"
+)
+RAPID_ACTING = (
+    r"r[aá]pid|fast|short|quick|bolus|schnell|kurz|snel|snabb|meal|correct|humalog|lispro|novolog|aspart|fiasp"
+    r"|apidra|glulisin|lyumjev|admelog"
+)
+EXCHANGES = r"exchange|serving|portion|\b(be|ke|khe|cp)\b"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The named pump settings on record from `time`, in seconds since 1970 UTC."""
+
+    time: float
+    store: dict[str, StatedSettings]
+    default: str
+    zone: str = ""
+
+
+@dataclass(frozen=True)
+class ProfileSwitch:
+    """A change to a named profile, or to the settings that it carries; for good if `duration_s` is 0."""
+
+    time: float
+    duration_s: float
+    name: str
+    factor: float
+    settings: StatedSettings | None
+
+
+@dataclass
+class Events:
+    """One file's events. Notes must never quote the file, whose name and text may identify the person."""
+
+    options: ReadOptions
+    known_days: set[int]
+    format_name: str = ""
+    channels: dict[Channel, Rows] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    is_utc: bool = False
+    utc_offsets: tuple[Floats, Floats] | None = None
+    # A table holds what someone meant to put there, so readings close together are not copies.
+    is_table: bool = False
+    # A coarser copy of the basal, used only if no other file of the format has the doses themselves.
+    is_summary: bool = False
+    therapy: Therapy | None = None
+    profiles: list[Profile] = field(default_factory=list)
+    switches: list[ProfileSwitch] = field(default_factory=list)
+    settings: list[tuple[float, StatedSettings]] = field(default_factory=list)
+
+    def __getitem__(self, channel: Channel) -> Rows:
+        return self.channels.get(channel, NO_ROWS)
+
+    def times(self, table: Table, column: int | None, time_column: int | None = None, utc: bool = False) -> Floats:
+        """Each row's time: UTC if the format or the stamps say so, and otherwise as the clock read."""
+        stamps = read_stamps(table, column, time_column, self.options.date_order, self.known_days)
+        self.known_days.update(np.unique(stamps.clock_s // DAY_S).astype(int).tolist())
+        if stamps.note:
+            self.notes.append(stamps.note)
+        zoned = ~np.isnan(stamps.offset_s)
+        if zoned.any() and not utc:
+            table.refuse(~zoned, column, "has no time zone, though other rows do. Write all the times alike.")
+        times = stamps.clock_s - np.nan_to_num(stamps.offset_s)
+        self.is_utc = self.is_utc or utc or bool(zoned.any())
+        if np.nan_to_num(stamps.offset_s).any():
+            self.utc_offsets = times[zoned], stamps.offset_s[zoned]
+        return times
+
+    def days(self, table: Table, column: int | None) -> Floats:
+        """The midnight that begins each row's date."""
+        dates = [(cell, "00:00") for cell in table.cells(column)]
+        return self.times(Table.from_rows(table.name, [table.heading(column), ""], dates, table.first_row_number), 0, 1)
+
+    def add(self, channel: Channel, times: ArrayLike, amounts: ArrayLike, **details: ArrayLike) -> None:
+        """Add the rows that have an amount. `details` are further fields of EVENT, one value or one for each row."""
+        values = {"time": times, "amount": amounts, "duration_s": math.nan, "order": math.nan} | details
+        present = np.broadcast_to(~np.isnan(amounts), np.shape(times))
+        if channel in ("carbs", "bolus", "long_acting", "injection", "carb_ratio", "correction_factor", "target"):
+            present = present & np.not_equal(amounts, 0)
+        if present.any():
+            rows = np.zeros(np.count_nonzero(present), EVENT)
+            for name, value in values.items():
+                rows[name] = np.asarray(value)[present] if np.ndim(value) else value
+            self.channels[channel] = np.concatenate([self[channel], rows]) if channel in self.channels else rows
+
+    def add_injections(self, times: Floats, units: Floats, table: Table, *name_columns: int | None) -> None:
+        """Sort doses by the kind or brand of insulin named beside them."""
+        unnamed = np.ones(len(table), bool)
+        for column in name_columns:
+            kinds: tuple[tuple[Channel, str], ...] = (("long_acting", LONG_ACTING), ("bolus", RAPID_ACTING))
+            for channel, pattern in kinds:
+                named = unnamed & table.matches(column, pattern)
+                self.add(channel, times[named], units[named])
+                unnamed &= ~named
+        self.add("injection", times[unnamed], units[unnamed])
+
+    def grams_per(self, unit: str, file_name: str) -> float:
+        """The grams in one of the unit that a carb column names."""
+        if not re.search(EXCHANGES, unit):
+            return 1.0
+        if self.options.grams_per_exchange is None:
+            text = f"{file_name} counts carbs in exchanges or servings. How many grams are in one?"
+            raise question(text, "grams_per_exchange", ("10", "12", "15"))
+        self.notes.append(f"One exchange or serving was taken as {self.options.grams_per_exchange:g} g of carbs.")
+        return self.options.grams_per_exchange

@@ -1,0 +1,1 @@
+"""One reader for each layout. A reader only turns its file into events."""

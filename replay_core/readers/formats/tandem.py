@@ -1,0 +1,101 @@
+"""Tandem Source, in one file or several, and the older t:connect. They differ in spacing and in how blocks are filed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from replay_core.readers.clock import HOUR_S
+from replay_core.readers.documents import Sheet
+from replay_core.readers.events import Events
+from replay_core.readers.glucose import glucose_column, stated_unit
+from replay_core.readers.table import Table, key
+from replay_core.units import MG_DL_PER_MMOL_L, Floats
+
+FIRST_HEADINGS = ("devicetype", "type", "serialnumber")
+HOURS = [f"{hour % 12 or 12}{'am' if hour < 12 else 'pm'}" for hour in range(24)]
+HIGHEST_TARGET_MMOL_L = 20
+
+
+def _is_ours(keys: list[str]) -> bool:
+    return bool({"eventdatetime", "completiondatetime"}.intersection(keys)) or {"eventdate", *HOURS} <= set(keys)
+
+
+def _is_header(row: Sequence[Any]) -> bool:
+    is_candidate = len(row) > 2 and str(row[0]).strip().replace(" ", "").lower() in FIRST_HEADINGS
+    return is_candidate and _is_ours([key(cell) for cell in row])
+
+
+def read(sheet: Sheet, events: Events) -> bool:
+    if (first := sheet.table(_is_ours)) is None:
+        return False
+    events.therapy = "pump"
+    for table in sheet.sections(_is_header) or [first]:
+        time = table.find("completiondatetime") if "insulindelivered" in table.keys else table.find("eventdate")
+        if "insulindelivered" in table.keys:
+            _read_boluses(
+                table.where(table.matches(table.find("insulindelivered"), r"\d") | table.matches(time, r"\d")), events
+            )
+            continue
+        table = table.where(table.matches(time, r"\d"))
+        if (readings := table.find("readings")) is not None:
+            table = table.where(table.matches(table.find("description"), "^egv"))
+            events.add("glucose", events.times(table, time), glucose_column(table, readings, events))
+        elif (doses := table.find("commandedbasaldose")) is not None:
+            events.add("basal_dose", events.times(table, time), table.numbers(doses))
+        elif (rates := table.find("basalrate")) is not None:
+            events.add("basal_rate", events.times(table, time), table.numbers(rates))
+        elif HOURS[0] in table.keys:
+            events.is_summary = True
+            midnights = events.days(table, time)
+            for hour, heading in enumerate(HOURS):
+                events.add(
+                    "basal_rate", midnights + hour * HOUR_S, table.numbers(table.find(heading)), duration_s=HOUR_S
+                )
+    return True
+
+
+def _first_given(table: Table, events: Events, *headings: str) -> Floats:
+    """Each row's time from the first of these columns that it fills."""
+    times = np.full(len(table), np.nan)
+    for column in map(table.find, headings):
+        given = np.isnan(times) & table.filled(column)
+        if given.any():
+            times[given] = events.times(table.where(given), column)
+    return times
+
+
+def _read_boluses(table: Table, events: Events) -> None:
+    times = _first_given(table, events, "requestdatetime", "completiondatetime", "bolexstart", "eventdatetime")
+    table.refuse(np.isnan(times), None, "is a bolus without a time. Export the file again.")
+    total, extended = (
+        np.nan_to_num(table.numbers(table.find(f"{prefix}insulindelivered"))) for prefix in ("", "bolex")
+    )
+    # Whether the total includes the extended part is not documented; the programmed split tells.
+    share_now = table.numbers(table.find("standardpercent")) / 100
+    is_apart = (total < extended) | (
+        np.abs(total - share_now * (total + extended)) < np.minimum(0.051, np.abs(total - extended - share_now * total))
+    )
+    described = [
+        table.find(name) for name in ("bolustype", "description", "bolusdeliverymethod", "bolusrequestoptions")
+    ]
+    kinds = np.where(np.any([table.matches(column, r"\bauto") for column in described], axis=0), "automatic", "")
+    events.add("bolus", times, np.where(is_apart, total, np.round(total - extended, 6)), kind=kinds)
+    if (extended > 0).any():
+        starts = _first_given(table, events, "bolexstart", "requestdatetime", "completiondatetime", "eventdatetime")
+        ran_s = _first_given(table, events, "bolexcompletiondate") - starts
+        events.add(
+            "bolus", starts, extended, duration_s=np.where(ran_s > 0, ran_s, table.numbers(table.find("duration")) * 60)
+        )
+        events.notes.append(
+            "An extended bolus counts as part of Tandem's total, unless the programmed split shows otherwise."
+        )
+    events.add("carbs", times, table.numbers(table.find("carbsize")))
+    targets = table.numbers(target := table.find("targetbg"))
+    in_mmol = (
+        stated_unit(table.heading(target)) == "mmol/L" or ((targets > 0) & (targets < HIGHEST_TARGET_MMOL_L)).any()
+    )
+    scale = MG_DL_PER_MMOL_L if in_mmol else 1
+    events.add("target", times, targets * scale)
+    events.add("correction_factor", times, table.numbers(table.find("correctionfactor")) * scale)
+    events.add("carb_ratio", times, table.numbers(table.find("carbratio")))

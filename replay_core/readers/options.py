@@ -1,0 +1,97 @@
+"""What a user can tell the readers, and how the readers ask for it."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import date
+from numbers import Real
+from typing import Any, Literal, get_args
+
+from replay_core.errors import InputError, QuestionError
+from replay_core.recording import MAX_DOSE_UNITS, Therapy
+from replay_core.units import GlucoseUnit
+
+DateOrder = Literal["day-first", "month-first", "year-first"]
+Role = Literal[
+    "date", "time", "glucose", "carbs", "bolus", "basal_rate", "long_acting", "meal_kind", "insulin_kind", "ignore"
+]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_COMMAND_LINE_HINT = " On the command line, use "
+
+
+def _option(help_text: str, **argument: Any) -> Any:
+    return field(default=None, metadata={"help": help_text, **argument})
+
+
+def _column_and_role(text: str) -> tuple[str, str]:
+    column, _, role = text.rpartition("=")
+    return column, role
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each is None unless the user has settled it. A field's metadata is its command-line argument."""
+
+    date_order: DateOrder | None = _option("how to read a date like 03/04/2025", choices=get_args(DateOrder))
+    zone: str | None = _option("the time zone the person lived in, such as Europe/London", metavar="ZONE")
+    glucose_unit: GlucoseUnit | None = _option("the unit of a table's glucose column", choices=get_args(GlucoseUnit))
+    long_acting: str | None = _option(
+        "which unlabelled injections are long-acting, by size: 27, or 12,20-24, or none", metavar="UNITS"
+    )
+    grams_per_exchange: float | None = _option("grams of carbs in an exchange or serving", type=float, metavar="GRAMS")
+    daily_basal_units: float | None = _option("basal a day, where none is recorded", type=float, metavar="UNITS")
+    therapy: Therapy | None = _option("how insulin was given, if it is judged wrongly", choices=get_args(Therapy))
+    first_day: date | None = _option("leave out earlier days", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    last_day: date | None = _option("leave out later days", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    columns: Mapping[str, Role] | None = _option(
+        f"what a table's columns hold; a role is one of {', '.join(ROLES)}",
+        type=_column_and_role,
+        action="append",
+        metavar="HEADING=ROLE",
+    )
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value, choices = getattr(self, option.name), option.metadata.get("choices")
+            if choices and value is not None and value not in choices:
+                raise InputError(f"{option.name} must be one of {', '.join(choices)}, not {value!r}.")
+        _check_between("The grams in an exchange", self.grams_per_exchange, 5, 25)
+        _check_between("The daily basal, in units,", self.daily_basal_units, 0, MAX_DOSE_UNITS)
+        if not all(day is None or isinstance(day, date) for day in (self.first_day, self.last_day)):
+            raise InputError("first_day and last_day must be dates.")
+        object.__setattr__(self, "columns", dict(self.columns or {}))
+        if not set((self.columns or {}).values()) <= set(ROLES):
+            raise InputError(f"Assign a column as HEADING=ROLE, where the role is one of {', '.join(ROLES)}.")
+
+
+def _check_between(what: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not (isinstance(value, Real) and least <= value <= most):
+        raise InputError(f"{what} must be between {least:g} and {most:g}, not {value}.")
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the files")
+    for option in fields(ReadOptions):
+        group.add_argument(flag(option.name), **option.metadata)
+
+
+def reading_options(arguments: Namespace) -> dict[str, Any]:
+    """The keywords for `read_recording`, from a parser that `add_reading_arguments` has prepared."""
+    return {option.name: getattr(arguments, option.name) for option in fields(ReadOptions)}
+
+
+def question(text: str, option: str, choices: Iterable[str] = ()) -> QuestionError:
+    metadata = next(each.metadata for each in fields(ReadOptions) if each.name == option)
+    choices = tuple(choices)
+    value = metadata.get("metavar") or " or ".join(choices)
+    return QuestionError(f"{text}{_COMMAND_LINE_HINT}{flag(option)} {value}.", option, choices)
+
+
+def question_text(error: QuestionError) -> str:
+    """The question for a page, which has a control in place of the flag."""
+    return str(error).rpartition(_COMMAND_LINE_HINT)[0]

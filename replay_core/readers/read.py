@@ -1,0 +1,97 @@
+"""Recognise each file by its content, and hand its events to the assembler."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any
+
+from replay_core.errors import InputError, QuestionError
+from replay_core.readers.assemble import assemble
+from replay_core.readers.documents import Document, Opener, Records, Source
+from replay_core.readers.events import Events
+from replay_core.readers.formats import (
+    carelink,
+    clarity,
+    diary,
+    glooko,
+    libreview,
+    nightscout,
+    replaybg,
+    tandem,
+    tidepool,
+)
+from replay_core.readers.options import ReadOptions
+from replay_core.readers.wording import counted
+from replay_core.recording import Recording
+
+# Each reader fills in the events and returns True, or returns False at once if the file is not its own.
+Reader = Callable[[Any, Events], bool]
+JSON_READERS: dict[str, Reader] = {"Tidepool": tidepool.read_records, "Nightscout": nightscout.read}
+SHEET_READERS: dict[str, Reader] = {
+    "Medtronic CareLink": carelink.read,
+    "Dexcom Clarity": clarity.read,
+    "Abbott LibreView": libreview.read,
+    "Tandem": tandem.read,
+    "Tidepool": tidepool.read_sheet,
+    "Glooko": glooko.read,
+    "ReplayBG table": replaybg.read,
+    "plain table": diary.read,
+}
+
+
+def read_recording(*sources: Source | Sequence[Source], **options: Any) -> Recording:
+    """Combine paths, folders, open files and DataFrames into one recording. `options` are ReadOptions' fields.
+
+    Raises InputError for a file that cannot be read, and its subclass QuestionError when an option would settle it.
+    """
+    known = [option.name for option in fields(ReadOptions)]
+    if unknown := options.keys() - set(known):
+        raise InputError(f"There is no reading option {min(unknown)}. The options are {', '.join(known)}.")
+    chosen = ReadOptions(**options)
+    listed: list[Any] = [
+        each for source in sources for each in (source if isinstance(source, list | tuple) else [source])
+    ]
+    if not listed:
+        raise InputError("Give at least one file to read.")
+
+    opener, known_days = Opener(), set[int]()
+    files: list[Events] = []
+    undated: list[Document] = []
+    skipped = 0
+    for source in listed:
+        found_before, refusals = len(files) + len(undated), []
+        for document in opener.documents(source):
+            try:
+                if events := _read(document, chosen, known_days):
+                    files.append(events)
+                else:
+                    refusals.append(_unrecognised(document))
+            except QuestionError as error:
+                if error.option != "date_order":
+                    raise
+                undated.append(document)  # another file may settle it
+        if len(files) + len(undated) == found_before:
+            raise refusals[0] if refusals else InputError("The folder or archive holds no CSV, JSON or xlsx file.")
+        skipped += len(refusals)
+    files += filter(None, (_read(document, chosen, known_days) for document in undated))
+
+    notes = [f"Read as: {', '.join(sorted({file.format_name for file in files}))}."]
+    if skipped:
+        notes.append(f"Passed over {counted(skipped, 'file or sheet', 'files or sheets')} in no known layout.")
+    return assemble(files, chosen, notes)
+
+
+def _read(document: Document, options: ReadOptions, known_days: set[int]) -> Events | None:
+    for name, read in (JSON_READERS if isinstance(document, Records) else SHEET_READERS).items():
+        events = Events(options, known_days, name)
+        if read(document, events):
+            return events
+    return None
+
+
+def _unrecognised(document: Document) -> InputError:
+    if isinstance(document, Records):
+        return InputError(f"{document.name} is JSON, but not a Nightscout or Tidepool export.")
+    return diary.column_question(document) or InputError(
+        f"{document.name} is not a table with dates and times, nor an export from CareLink, Clarity, Glooko, "
+        "LibreView, Nightscout, Tandem or Tidepool."
+    )

@@ -1,0 +1,11 @@
+"""Phrases that the reading notes share."""
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def span_text(minutes: float) -> str:
+    if minutes < 120:
+        return counted(round(minutes), "minute")
+    return counted(round(minutes / 60), "hour") if minutes < 72 * 60 else counted(round(minutes / 1440), "day")
