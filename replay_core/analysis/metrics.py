@@ -1,0 +1,181 @@
+"""The consensus CGM metrics, for any span of a replay, a sensor or a recording. docs/metrics.md defines each."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay_core.analysis import events
+from replay_core.analysis.events import Episode
+from replay_core.analysis.spans import bounds
+from replay_core.engine.jit import kernel
+from replay_core.engine.result import Replay
+from replay_core.errors import InputError
+from replay_core.recording import Recording
+from replay_core.units import HIGH_MG_DL, LOW_MG_DL, MINUTES_PER_DAY, VERY_HIGH_MG_DL, VERY_LOW_MG_DL, Floats
+
+TIGHT_HIGH_MG_DL = 140.0
+# A fortnight with a spring clock change, or a first reading just after midnight, is still a fortnight.
+GMI_SHORTEST_MIN = 14 * MINUTES_PER_DAY - 90
+GMI_LEAST_COVERAGE = 0.7
+# The risk function was built to be symmetric over this range, and has no value near zero.
+_RISK_RANGE_MG_DL = (20.0, 600.0)
+
+
+class Band(NamedTuple):
+    name: str
+    mg_dl: str
+    mmol_l: str
+
+
+BANDS = (
+    Band("Very low", "below 54", "below 3.0"),
+    Band("Low", "54–69", "3.0–3.8"),
+    Band("In range", "70–180", "3.9–10.0"),
+    Band("High", "181–250", "10.1–13.9"),
+    Band("Very high", "above 250", "above 13.9"),
+)
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Shares are percentages of the values present. Only a replay has the insulin and carb totals."""
+
+    very_low_pct: float
+    low_pct: float
+    in_range_pct: float
+    high_pct: float
+    very_high_pct: float
+    tight_pct: float
+    mean_mg_dl: float
+    lowest_mg_dl: float
+    highest_mg_dl: float
+    cv_pct: float
+    lbgi: float
+    hbgi: float
+    gmi_pct: float | None
+    lows: tuple[Episode, ...]
+    highs: tuple[Episode, ...]
+    bolus_units: float | None = None
+    basal_units: float | None = None
+    carbs_g: float | None = None
+    rescue_carbs_g: float | None = None
+
+    @property
+    def bands_pct(self) -> tuple[float, ...]:
+        return self.very_low_pct, self.low_pct, self.in_range_pct, self.high_pct, self.very_high_pct
+
+    @property
+    def below_pct(self) -> float:
+        return self.very_low_pct + self.low_pct
+
+    @property
+    def above_pct(self) -> float:
+        return self.high_pct + self.very_high_pct
+
+    @property
+    def gri(self) -> float:
+        return min(100.0, 3 * self.very_low_pct + 2.4 * self.low_pct + 0.8 * self.high_pct + 1.6 * self.very_high_pct)
+
+    @property
+    def insulin_units(self) -> float | None:
+        return None if self.bolus_units is None or self.basal_units is None else self.bolus_units + self.basal_units
+
+
+@kernel
+def count_bands(glucose_mg_dl: Floats, counts: NDArray[np.int64]) -> None:
+    """Fill `counts` with the number of values in each of the five bands, then in the tight range. NaN is in none."""
+    below_54 = below_70 = up_to_140 = up_to_180 = up_to_250 = above_250 = 0
+    for index in range(len(glucose_mg_dl)):
+        level = glucose_mg_dl[index]
+        below_54 += level < VERY_LOW_MG_DL
+        below_70 += level < LOW_MG_DL
+        up_to_140 += level <= TIGHT_HIGH_MG_DL
+        up_to_180 += level <= HIGH_MG_DL
+        up_to_250 += level <= VERY_HIGH_MG_DL
+        above_250 += level > VERY_HIGH_MG_DL
+    counts[0], counts[1], counts[2] = below_54, below_70 - below_54, up_to_180 - below_70
+    counts[3], counts[4], counts[5] = up_to_250 - up_to_180, above_250, up_to_140 - below_70
+
+
+def band_counts(glucose_mg_dl: Floats) -> NDArray[np.int64]:
+    """`count_bands` for one trace, or for each row of runs × minutes."""
+    traces = np.ascontiguousarray(glucose_mg_dl, dtype=np.float64)
+    counts = np.empty((*traces.shape[:-1], len(BANDS) + 1), np.int64)
+    for trace, row in zip(np.atleast_2d(traces), np.atleast_2d(counts), strict=True):
+        count_bands(trace, row)
+    return counts
+
+
+def replay_metrics(replay: Replay, first: int = 0, last: int | None = None) -> Metrics:
+    """From the simulated glucose, whatever a sensor reported."""
+    first, last = bounds(len(replay.output), first, last)
+    rescue_g = sum(meal.amount for meal in replay.meals if meal.kind == "treatment" and first <= meal.minute < last)
+    return replace(
+        glucose_metrics(replay.output, first, last),
+        bolus_units=float(replay.bolus_units[first:last].sum()),
+        basal_units=float(replay.basal_units_per_hour[first:last].sum()) / 60,
+        carbs_g=float(replay.carbs_g[first:last].sum()),
+        rescue_carbs_g=float(rescue_g),
+    )
+
+
+def glucose_metrics(output: Floats, first: int = 0, last: int | None = None) -> Metrics:
+    """For a trace with one value [mg/dL] for every minute."""
+    first, last = bounds(len(output), first, last)
+    levels = output[first:last]
+    if not np.isfinite(levels).all():
+        raise InputError("A trace needs a glucose value at every minute. For readings with gaps, use recorded_metrics.")
+    return _metrics(levels, levels, [events.every_minute(output)], first, last, last - first)
+
+
+def recorded_metrics(recording: Recording, first: int = 0, last: int | None = None) -> Metrics | None:
+    """From the recorded CGM; None if the span has no reading."""
+    return _reading_metrics(recording.glucose_minute, recording.glucose_mg_dl, *bounds(recording.minutes, first, last))
+
+
+def sensor_metrics(replay: Replay, first: int = 0, last: int | None = None) -> Metrics | None:
+    """What the scenario's sensor would have reported; None without one."""
+    times, readings = replay.measurement_time, replay.measurement
+    if times is None or readings is None:
+        return None
+    read = np.isfinite(readings)
+    return _reading_metrics(times[read].astype(np.float64), readings[read], *bounds(len(replay.output), first, last))
+
+
+def _reading_metrics(minutes: Floats, mg_dl: Floats, first: int, last: int) -> Metrics | None:
+    inside = slice(*np.searchsorted(minutes, [first, last]))
+    levels = mg_dl[inside]
+    if not len(levels):
+        return None
+    covered_min = len(levels) * events.usual_interval_min(minutes[inside])
+    stretches = events.unbroken_readings(minutes, mg_dl)
+    return _metrics(levels, events.as_displayed(levels), stretches, first, last, covered_min)
+
+
+def _metrics(
+    levels: Floats, banded: Floats, stretches: list[events.Samples], first: int, last: int, covered_min: int
+) -> Metrics:
+    very_low, low, in_range, high, very_high, tight = (100 * band_counts(banded) / len(levels)).tolist()
+    mean = float(levels.mean())
+    symmetric = 1.509 * (np.log(levels.clip(*_RISK_RANGE_MG_DL)) ** 1.084 - 5.381)
+    risk = 10 * symmetric**2 / len(levels)
+    gmi_is_valid = last - first >= GMI_SHORTEST_MIN and covered_min >= GMI_LEAST_COVERAGE * (last - first)
+    return Metrics(
+        very_low,
+        low,
+        in_range,
+        high,
+        very_high,
+        tight,
+        mean_mg_dl=mean,
+        lowest_mg_dl=float(levels.min()),
+        highest_mg_dl=float(levels.max()),
+        cv_pct=100 * float(levels.std(ddof=1)) / mean if len(levels) > 1 and mean > 0 else 0.0,
+        lbgi=float(risk[symmetric < 0].sum()),
+        hbgi=float(risk[symmetric > 0].sum()),
+        gmi_pct=3.31 + 0.02392 * mean if gmi_is_valid else None,
+        lows=events.episodes(stretches, True, first, last),
+        highs=events.episodes(stretches, False, first, last),
+    )

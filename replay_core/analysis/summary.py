@@ -1,0 +1,143 @@
+"""A what-if's result in words and figures, written once for the page, the report and the command line."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from replay_core.analysis.events import SHORTEST_MIN, Episode, lows
+from replay_core.analysis.metrics import BANDS, Metrics, band_counts
+from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN, bounds, moment_text
+from replay_core.analysis.wording import count_text, scenario_title
+from replay_core.engine.policies.closed_loop import HybridClosedLoop
+from replay_core.engine.result import Replay
+from replay_core.units import (
+    READABLE_MAX_MG_DL,
+    READABLE_MIN_MG_DL,
+    Floats,
+    GlucoseUnit,
+    glucose_number,
+    glucose_text,
+    grams_text,
+    level_text,
+    units_text,
+)
+
+
+class MetricRow(NamedTuple):
+    key: str
+    label: str
+    values: tuple[str, ...]
+    goal: str
+    help: str
+
+
+def percent_text(percent: float) -> str:
+    """Whole percent, but never 0% for some time or 100% for less than all of it."""
+    if 0 < percent < 0.95:
+        return f"{max(percent, 0.1):.1f}%"
+    return f"{min(percent, 99.9):.1f}%" if 99.5 <= percent < 100 else f"{percent:.0f}%"
+
+
+def in_range_text(output: Floats) -> str:
+    return percent_text(100 * int(band_counts(output)[2]) / len(output))
+
+
+def result_sentence(
+    baseline: Replay, what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None
+) -> str:
+    """The scenario and its result. If it adds a low or makes one worse, that comes first."""
+    first, last = bounds(len(what_if.output), first, last)
+    before, after = lows(baseline.output, first, last), lows(what_if.output, first, last)
+    was, now = in_range_text(baseline.output[first:last]), in_range_text(what_if.output[first:last])
+    in_range, low_count = now, count_text(len(after), "low", "lows")
+    if (baseline.output[first:last] != what_if.output[first:last]).any():
+        in_range = f"stays at {now}" if was == now else f"{was} → {now}"
+        if before or after:
+            low_count += " (as before)" if len(before) == len(after) else f" (was {len(before) or 'none'})"
+    result = f"{scenario_title(what_if.scenario, unit)}: time in range {in_range}, {low_count}."
+    return f"{_low_warning(baseline, what_if, unit, first, last)} {result}".lstrip()
+
+
+def adds_low(baseline: Replay, what_if: Replay, first: int = 0, last: int | None = None) -> bool:
+    """Whether `result_sentence` opens with a warning."""
+    return bool(_low_warning(baseline, what_if, "mg/dL", *bounds(len(what_if.output), first, last)))
+
+
+def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: int, last: int) -> str:
+    """Lows are matched by time, not counted: one can vanish as another appears, and two can merge into a worse one."""
+    before = lows(baseline.output)
+    added, worsened = [], []
+    for low in lows(what_if.output, first, last):
+        same = [other for other in before if other.start < low.end and low.start < other.end]
+        if not same:
+            added.append(low)
+        elif low.level > max(o.level for o in same) or low.minutes >= sum(o.minutes for o in same) + SHORTEST_MIN:
+            worsened.append(low)
+    verb, found = ("Adds", added) if added else ("Worsens", worsened)
+    if not found:
+        return ""
+    worst: Episode = min(found, key=lambda low: low.extreme_mg_dl)
+    recording = what_if.recording
+    many_days = last - first > ONE_DAY_UP_TO_MIN
+    when = f"on {moment_text(recording, worst.start)}" if many_days else f"at {recording.time_at(worst.start):%H:%M}"
+    which = "a low" if len(found) == 1 else f"{len(found)} lows, the deepest"
+    return f"{verb} {which} {when}, {worst.extreme_text(unit)}."
+
+
+def caveats(what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None) -> list[str]:
+    """What a reader must know before trusting this result."""
+    scenario, levels = what_if.scenario, what_if.output[first:last]
+    found = []
+    if what_if.recording.therapy == "closed_loop" and scenario_title(scenario) != scenario_title(scenario.baseline()):
+        on_top = any(isinstance(callback, HybridClosedLoop) for callback in scenario.callbacks)
+        found.append(
+            "A closed loop set the recorded insulin. The pump's own response to this what-if is not simulated"
+            + (", and the closed-loop policy acts on top of what it gave." if on_top else ".")
+        )
+    beyond = [f"below {glucose_text(READABLE_MIN_MG_DL, unit)}"] if levels.min() < READABLE_MIN_MG_DL else []
+    beyond += [f"above {glucose_text(READABLE_MAX_MG_DL, unit)}"] if levels.max() > READABLE_MAX_MG_DL else []
+    if beyond:
+        found.append(f"Glucose goes {' and '.join(beyond)}, beyond what the model can tell, so the figures are rough.")
+    return found
+
+
+def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list[MetricRow]:
+    """Every metric as text, with a value for each column. A metric that no column has is left out."""
+    very_low, _, in_range, _, very_high = (f"{b.mg_dl if unit == 'mg/dL' else b.mmol_l} {unit}" for b in BANDS)
+    low, tight, high = glucose_number(70, unit), glucose_text(140, unit), glucose_text(180, unit)
+    rows = []
+
+    def add(key: str, name: str, label: str, text: Callable[[Any], str], goal: str = "", help: str = "") -> None:
+        values = [getattr(column, name) for column in columns]
+        if any(value is not None for value in values):
+            rows.append(MetricRow(key, label, tuple("–" if v is None else text(v) for v in values), goal, help))
+
+    def level(mg_dl: float) -> str:
+        return level_text(mg_dl, unit)
+
+    add("in_range", "in_range_pct", "Time in range", percent_text, "over 70%", in_range)
+    add("below", "below_pct", "Time below range", percent_text, "under 4%", f"below {low} {unit}")
+    add("above", "above_pct", "Time above range", percent_text, "under 25%", f"above {high}")
+    add("very_low", "very_low_pct", "Time very low", percent_text, "under 1%", very_low)
+    add("very_high", "very_high_pct", "Time very high", percent_text, "under 5%", very_high)
+    add("tight", "tight_pct", "Time in tight range", percent_text, help=f"{low}–{tight}")
+    add("mean", "mean_mg_dl", "Mean glucose", level, f"under {glucose_text(154, unit)}")
+    add("lowest", "lowest_mg_dl", "Lowest", level)
+    add("highest", "highest_mg_dl", "Highest", level)
+    add("cv", "cv_pct", "Variability (CV)", "{:.0f}%".format, "36% or less", "standard deviation ÷ mean")
+    add("gmi", "gmi_pct", "GMI", "{:.1f}%".format, "under 7%", "glucose management indicator")
+    add("gri", "gri", "GRI", "{:.0f}".format, help="glycemia risk index, 0 (best) to 100")
+    add("lbgi", "lbgi", "LBGI", "{:.1f}".format, help="low blood glucose index")
+    add("hbgi", "hbgi", "HBGI", "{:.1f}".format, help="high blood glucose index")
+    add("lows", "lows", "Lows", _episode_count, help=f"15 min or more below {low} {unit}")
+    add("highs", "highs", "Highs", _episode_count, help=f"15 min or more above {high}")
+    add("insulin", "insulin_units", "Total insulin", units_text)
+    add("bolus", "bolus_units", "Bolus insulin", units_text)
+    add("basal", "basal_units", "Basal insulin", units_text)
+    add("carbs", "carbs_g", "Carbs", grams_text, help="rescue carbs included")
+    add("rescue_carbs", "rescue_carbs_g", "Rescue carbs", grams_text, help="logged, or given by a policy")
+    return rows
+
+
+def _episode_count(episodes: Sequence[Episode]) -> str:
+    severe = sum(episode.level == 2 for episode in episodes)
+    return f"{len(episodes)} ({severe} level 2)" if severe else str(len(episodes))
