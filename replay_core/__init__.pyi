@@ -1,3 +1,5 @@
+from .analysis.checks import check_twins as check_twins
+from .analysis.checks import verdict as verdict
 from .engine.callbacks import ReplayCallback as ReplayCallback
 from .engine.context import ReplayContext as ReplayContext
 from .engine.driver import replay as replay
