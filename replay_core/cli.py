@@ -1,25 +1,168 @@
 """The `glucose-replay` command. Each subcommand imports only what it needs, so that all of them start quickly."""
 
 import argparse
+import json
+import os
+import re
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
+from typing import TextIO
 
 from replay_core.errors import InputError
 from replay_core.launcher import launch
+from replay_core.units import DISCLAIMER, grams_text, units_text
+
+BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="glucose-replay")
-    parser.add_argument("--twins", type=Path)
-    parser.add_argument("--port", type=int)
-    args = parser.parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parser(reads_exports=not {"inspect", "fit"}.isdisjoint(argv)).parse_args(argv)
     try:
-        launch(args.twins, args.port)
+        return args.command(args) or 0
     except InputError as error:
-        print(error, file=sys.stderr)
-        return 2
-    return 0
+        _say(str(error), file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _parser(reads_exports: bool) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="glucose-replay",
+        description="What-if questions in type 1 diabetes. With no command, opens the dashboard.",
+        epilog=DISCLAIMER,
+    )
+    parser.add_argument("--version", action="version", version=version("glucose-replay"))
+    parser.add_argument("--twins", type=Path, metavar="DIR", help="list this folder's twins, and save twins there")
+    parser.add_argument("--port", type=int, metavar="N", help="default: 8501, or the next free one")
+    parser.set_defaults(command=lambda args: launch(args.twins, args.port))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    inspect = commands.add_parser("inspect", help="say what a recording holds")
+    inspect.add_argument("--json", action="store_true", help="print JSON")
+    inspect.set_defaults(command=_inspect)
+
+    fit = commands.add_parser("fit", help="make a twin from a recording")
+    fit.add_argument("--weight", type=float, required=True, metavar="KG", help="body weight")
+    fit.add_argument("-o", "--output", type=Path, required=True, metavar="TWIN.json")
+    fit.add_argument("--name", help="default: the output file's name")
+    fit.add_argument("--correction-factor", type=float, metavar="MG_DL", help="per unit, if the person's is known")
+    fit.add_argument("--carb-ratio", type=float, metavar="G", help="per unit, if the person's is known")
+    fit.set_defaults(command=_fit)
+
+    for reading in (inspect, fit):
+        reading.add_argument("files", nargs="+", type=Path, metavar="FILE", help="exports, tables or folders of them")
+        if reads_exports:  # The readers own these options, and are slow to import.
+            from replay_core.readers import add_reading_arguments
+
+            add_reading_arguments(reading)
+
+    run = commands.add_parser("run", help="replay a twin; print its metrics and actions")
+    run.add_argument("twin", nargs="+", type=Path, metavar="TWIN", help="a file, consecutive days, or a bundled id")
+    run.add_argument("--scenario", type=Path, metavar="S.json", help="default: change nothing")
+    run.add_argument("-o", "--output", type=Path, metavar="OUT", help="the trace as .csv, or the report as .html")
+    run.add_argument("--unit", choices=["mg/dL", "mmol/L"], type=_unit, default="mg/dL")
+    run.set_defaults(command=_run)
+
+    check = commands.add_parser("check", help='judge twins; exit status 1 if any is "do not rely on it"')
+    check.add_argument("files", nargs="+", type=Path, metavar="TWIN", help="twin files or folders of them")
+    check.add_argument("--json", action="store_true", help="print JSON")
+    check.set_defaults(command=_check)
+    return parser
+
+
+def _unit(text: str) -> str:
+    return text.lower()[:-1] + text[-1:].upper()
+
+
+def _inspect(args: argparse.Namespace) -> None:
+    from replay_core.readers import describe, read_recording, reading_options
+
+    recording = read_recording(*args.files, **reading_options(args))
+    found = describe(recording)
+    if args.json:
+        print(json.dumps(found, indent=2))
+        return
+    glucose = f"{found['readings']} readings"
+    if found["readings"]:
+        glucose += f" from {found['first_glucose']}, mean {found['mean_glucose_mg_dl']:.0f} mg/dL"
+    _say(
+        f"Span     {recording.start:%Y-%m-%d %H:%M} to {recording.time_at(recording.minutes):%Y-%m-%d %H:%M}",
+        f"Glucose  {glucose}",
+        f"Boluses  {units_text(recording.bolus_units) if recording.boluses else 'none recorded'}",
+        f"Basal    {'not recorded' if recording.basal_units is None else units_text(recording.basal_units)}",
+        f"Carbs    {grams_text(recording.carbs_g) if recording.meals else 'none recorded'}",
+        *(f"Note: {note}" for note in recording.notes),
+    )
+
+
+def _fit(args: argparse.Namespace) -> None:
+    from replay_core.analysis.checks import verdict
+    from replay_core.readers import read_recording, reading_options
+    from replay_core.storage import save_twin
+    from replay_core.twinning import fit_twin
+
+    written = _check_output(args.output, (".json",), args.files)
+    twin = fit_twin(
+        read_recording(*args.files, **reading_options(args)),
+        args.weight,
+        correction_factor_mg_dl_per_unit=args.correction_factor,
+        carb_ratio_g_per_unit=args.carb_ratio,
+        name=args.name or args.output.stem,
+    )
+    save_twin(twin, args.output)
+    judged = verdict(twin)
+    _say(
+        *(f"Note: {note}" for note in twin.recording.notes), f"Twin check: {judged.title}.", *judged.reasons(), written
+    )
+
+
+def _run(args: argparse.Namespace) -> None:
+    from replay_core import Scenario, replay
+    from replay_core.analysis.downloads import trace_csv
+    from replay_core.analysis.printout import printout
+    from replay_core.storage import BUNDLED_TWINS, bundled_twin, load_twin, write_atomically
+    from replay_core.storage.scenarios import load_scenario
+
+    inputs = [path for path in (*args.twin, args.scenario) if path]
+    written = _check_output(args.output, (".csv", ".html"), inputs) if args.output else ""
+    is_bundled = len(args.twin) == 1 and str(args.twin[0]) in BUNDLED_TWINS and not args.twin[0].is_file()
+    twin = bundled_twin(str(args.twin[0])) if is_bundled else load_twin(*args.twin)
+    scenario = load_scenario(args.scenario) if args.scenario else Scenario()
+    baseline, what_if = replay(twin, scenario.baseline()), replay(twin, scenario)
+    if args.output and args.output.suffix.lower() == ".html":
+        from replay_core.charts import report_html
+
+        write_atomically(args.output, report_html(what_if, unit=args.unit))
+    elif args.output:
+        write_atomically(args.output, trace_csv(what_if, args.unit, baseline))
+    _say(*printout(baseline, what_if, args.unit), *filter(None, [written]))
+
+
+def _check(args: argparse.Namespace) -> int:
+    from replay_core.analysis.checks.command import run_check
+
+    return run_check(args.files, args.json)
+
+
+def _check_output(output: Path, suffixes: tuple[str, ...], inputs: Sequence[Path]) -> str:
+    """Refuse, before any work, an output that would destroy an input. Returns what to say once it is written."""
+    if output.suffix.lower() not in suffixes:
+        raise InputError(f"{output}: The output's name must end in {' or '.join(suffixes)}.")
+    if not output.exists():
+        return f"Wrote {output}."
+    if any(path.exists() and (path.samefile(output) or path.resolve() in output.resolve().parents) for path in inputs):
+        raise InputError(f"{output}: It is one of the inputs. Choose another name for the output.")
+    return f"Replaced {output}."
+
+
+def _say(*lines: str, file: TextIO | None = None) -> None:
+    """Words from a file must not be able to steer the terminal."""
+    print(*(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines), sep="\n", file=file)
 
 
 if __name__ == "__main__":

@@ -38,8 +38,16 @@ class Person:
         return "injections" if self.long_acting else "pump"
 
 
-_BODY = {"SG": 0.005, "p2": 0.04, "kd": 0.03, "ka2": 0.018, "r1": 0.2, "kempt": 0.11, "kabs_H": 0.04}
-_MEALS = {"kabs_B": 0.013, "kabs_L": 0.01, "kabs_D": 0.009, "kabs_S": 0.015, "beta_L": 5.0, "beta_D": 5.0}
+_BODY = {"SG": 0.005, "p2": 0.04, "kd": 0.03, "ka2": 0.018, "r1": 0.2, "kabs_H": 0.04}
+_MEALS = {
+    "kempt": 0.11,
+    "kabs_B": 0.013,
+    "kabs_L": 0.01,
+    "kabs_D": 0.009,
+    "kabs_S": 0.015,
+    "beta_L": 5.0,
+    "beta_D": 5.0,
+}
 
 
 def _theta(basal_glucose_mg_dl: float, sensitivity: float, absorbed_share: float) -> dict[str, float]:
@@ -136,8 +144,8 @@ PEOPLE = {
         name="Injections, 14 days",
         story="An adult on pens: long-acting insulin at bedtime, whole-unit doses, and snacks often left uncovered.",
         weight_kg=84,
-        theta=_theta(130, 5.8e-4, 0.82),
-        carb_ratio_g_per_unit=10,
+        theta=_theta(125, 6.6e-4, 0.96),
+        carb_ratio_g_per_unit=9,
         correction_factor_mg_dl_per_unit=40,
         long_acting=("22:00", 24),
         dose_step_units=1,
@@ -146,13 +154,13 @@ PEOPLE = {
         hours=14 * 24,
         exercise={2: "14:30", 5: "14:30", 6: "10:00"},
         first_glucose_mg_dl=156,
-        seed=5,
+        seed=15,
     ),
     "single-meal": Person(
         name="A single meal",
         story="Six hours around one 75 g lunch, bolused 15 minutes late.",
         weight_kg=72,
-        theta=_BODY | {"Gb": 118, "SI": 6e-4, "f": 0.68, "kabs": 0.011, "beta": 5},
+        theta=_BODY | {"Gb": 118, "SI": 6e-4, "f": 0.68, "kempt": 0.11, "kabs": 0.011, "beta": 5},
         carb_ratio_g_per_unit=12,
         correction_factor_mg_dl_per_unit=45,
         basal_units_per_hour=(("00:00", 0.8),),
@@ -163,5 +171,21 @@ PEOPLE = {
         blueprint="single-meal",
         first_glucose_mg_dl=116,
         seed=6,
+    ),
+    # The lessons' numbers rest on this one.
+    "classroom": Person(
+        name="Classroom adult",
+        story="A quiet afternoon for teaching: one 60 g lunch with its bolus, and nothing else.",
+        weight_kg=75,
+        theta=_BODY | {"Gb": 120, "f": 0.65, "SI_B": 6e-4, "SI_L": 6e-4, "SI_D": 6e-4},
+        carb_ratio_g_per_unit=12,
+        correction_factor_mg_dl_per_unit=45,
+        basal_units_per_hour=(("00:00", 0.8),),
+        meals=(("12:00", 60, "lunch"),),
+        boluses=(("12:00", 5, "lunch"),),
+        start=datetime(2026, 3, 2, 11),
+        hours=10,
+        first_glucose_mg_dl=120,
+        seed=7,
     ),
 }

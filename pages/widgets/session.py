@@ -6,6 +6,7 @@ import streamlit as st
 
 from pages.widgets import twin_folder
 from replay_core import Scenario, Twin
+from replay_core.analysis.treatments import starting_scenario
 from replay_core.errors import InputError
 from replay_core.storage import BUNDLED_TWINS, DEFAULT_TWIN, bundled_twin
 from replay_core.units import GlucoseUnit
@@ -19,7 +20,7 @@ _FOLDER = "folder:"
 @dataclass
 class _View:
     twin: Twin
-    scenario: Scenario = field(default_factory=Scenario)
+    scenario: Scenario
     day: int = 0
 
 
@@ -35,7 +36,8 @@ class _Session:
 
 def _session() -> _Session:
     if "session" not in st.session_state:
-        st.session_state["session"] = _Session({DEFAULT_TWIN: _View(bundled_twin(DEFAULT_TWIN))})
+        first = bundled_twin(DEFAULT_TWIN)
+        st.session_state["session"] = _Session({DEFAULT_TWIN: _View(first, starting_scenario(first))})
     return st.session_state["session"]
 
 
@@ -150,7 +152,7 @@ def select(twin: Twin | str, scenario: Scenario | None = None, day: int | None =
     key = twin if isinstance(twin, str) else add_twin(twin)
     chosen = get_twin(key) if isinstance(twin, str) else twin
     if key not in session.views or session.views[key].twin is not chosen:
-        session.views[key] = _View(chosen)
+        session.views[key] = _View(chosen, starting_scenario(chosen))
     session.twin_id = key
     session.revision += 1
     if scenario is not None:

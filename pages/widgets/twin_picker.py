@@ -16,7 +16,7 @@ from replay_core.units import GlucoseUnit
 
 _PROBLEMS = "twin_picker_problems"
 _UPLOADS = "twin_picker_uploads"
-_SHOWN_PROBLEMS = 5
+_SHOWN_PROBLEMS = 3
 
 
 def twin_bar() -> None:
@@ -41,11 +41,15 @@ def twin_picker() -> None:
                 on_change=_choose,
                 label_visibility="collapsed",
             )
-            with st.popover("Files", key="twin_files"):
-                _files_menu()
-        # The slot is always there, so that a message does not move, and so redraw, what follows it.
-        for problem in st.session_state.pop(_PROBLEMS, [])[:_SHOWN_PROBLEMS]:
+            # A new key closes the menu, and empties its uploader, once files have been handed in.
+            uploads = st.session_state.get(_UPLOADS, 0)
+            with st.popover("Files", key=f"twin_menu_{uploads}"):
+                _files_menu(f"twin_upload_{uploads}")
+        problems = st.session_state.pop(_PROBLEMS, [])
+        for problem in problems[:_SHOWN_PROBLEMS]:
             show_error(problem)
+        if len(problems) > _SHOWN_PROBLEMS:
+            show_error(f"{len(problems)} files did not open. The Check twins page gives the reason for each.")
 
 
 def unit_switch() -> None:
@@ -67,9 +71,7 @@ def _choose() -> None:
         st.session_state[_PROBLEMS] = [str(error)]
 
 
-def _files_menu() -> None:
-    # A new key after each upload empties the widget, and frees the bytes that it held.
-    key = f"twin_upload_{st.session_state.get(_UPLOADS, 0)}"
+def _files_menu(key: str) -> None:
     st.file_uploader(
         "Open twin files: ours (.json) or ReplayBG's (.pkl). Consecutive days join into one twin.",
         type=TWIN_SUFFIXES,

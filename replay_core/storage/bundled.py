@@ -7,7 +7,7 @@ from replay_core.layout import DASHBOARD
 from replay_core.storage.twins import load_twin
 from replay_core.twin import Twin
 
-BUNDLED_TWINS = ("adult", "teenager", "child", "night-lows", "injections", "single-meal")
+BUNDLED_TWINS = ("adult", "teenager", "child", "night-lows", "injections", "single-meal", "classroom")
 DEFAULT_TWIN = "adult"
 
 

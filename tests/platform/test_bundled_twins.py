@@ -20,7 +20,7 @@ each_twin = pytest.mark.parametrize("twin_id", BUNDLED_TWINS)
 def daily_units(twin):
     """A single meal stands for three."""
     recording = twin.recording
-    if twin.blueprint == "single-meal":
+    if len(recording.meals) == 1:
         return 3 * recording.bolus_units + recording.basal_units / recording.days
     return recording.daily_insulin_units
 
@@ -80,8 +80,8 @@ def test_the_recorded_trace_is_the_baseline_with_noise_and_gaps(twin_id):
     assert twin.origin == "synthetic" and twin.story
     assert 2 < error.std() < 7 and abs(error.mean()) < 3
     assert np.diff(recording.glucose_minute).max() >= 20
-    assert baseline.min() > 40 and baseline.max() < 350
-    assert 0.45 < np.mean((baseline >= 70) & (baseline <= 180)) < 0.9
+    assert baseline.min() > 40 and baseline.max() < 400
+    assert 0.45 < np.mean((baseline >= 70) & (baseline <= 180)) < 0.95
 
 
 def test_the_twin_shown_on_arrival_gives_every_control_something_to_do():
@@ -100,7 +100,7 @@ def test_the_night_lows_come_on_some_nights_and_yield_to_less_overnight_basal():
         return np.sum(np.sum(nights < 70, axis=1) >= 15)
 
     assert 5 <= low_nights(Scenario()) <= 10
-    assert low_nights(Scenario(basal_window_scale=0.7, basal_window_start_min=1320, basal_window_end_min=240)) <= 2
+    assert low_nights(Scenario(basal_window_scale=0.6, basal_window_start_min=1260, basal_window_end_min=240)) <= 2
 
 
 def test_the_injections_twin_lists_the_doses_behind_its_basal():

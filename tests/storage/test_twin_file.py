@@ -131,29 +131,15 @@ def test_an_oversized_or_missing_file_is_refused(tmp_path):
         load_twin(tmp_path / "gone.json")
 
 
-def places(value):
-    for key in value if isinstance(value, dict) else range(min(len(value), 3)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
-
-
-ODD_VALUES = [None, True, -1, 0, 0.5, 1e308, -1e308, 10**30, 10**400, "", "x", "nan", [], [[]], {}, {"a": 1}]
-
-
-def test_any_odd_value_anywhere_gives_a_twin_or_an_input_error():
-    document = json.loads(twin_to_json(full_twin()))
+def test_any_odd_value_anywhere_gives_a_twin_or_an_input_error(spoiled):
     refused = 0
-    for holder, key in list(places(document)):
-        original = holder[key]
-        for holder[key] in ODD_VALUES:
-            try:
-                twin = load_document(document)
-            except InputError:
-                refused += 1
-            else:
-                assert_same(load_twin(io.BytesIO(twin_to_json(twin))), twin)
-        holder[key] = original
+    for text in spoiled(json.loads(twin_to_json(full_twin()))):
+        try:
+            twin = load_twin(io.StringIO(text))
+        except InputError:
+            refused += 1
+        else:
+            assert_same(load_twin(io.BytesIO(twin_to_json(twin))), twin)
     assert refused > 1000
 
 
