@@ -1,4 +1,4 @@
-"""A person's therapy settings: as their export states them or their recording shows them, and as a scenario tries them."""
+"""A person's current therapy settings, as their export states them or else as their recording shows them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from replay_core.readers.kinds import MEAL_HOURS, SMALLEST_MAIN_MEAL_G
 from replay_core.recording import BOLUS_KINDS, MAX_BASAL_UNITS_PER_HOUR, MAX_DOSE_UNITS, Recording
 from replay_core.units import MINUTES_PER_DAY, Floats
 
-Source = Literal["stated", "recorded", "averaged", "rule of thumb", "assumed"]
+Source = Literal["stated", "recorded", "averaged", "rule of thumb", "assumed", "entered"]
 
 MEAL_TIMES = {round(first_hour * 60): kind for kind, (first_hour, _) in MEAL_HOURS.items()}
 ASSUMED_TARGET_MG_DL = 120.0

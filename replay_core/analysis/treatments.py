@@ -12,6 +12,7 @@ from replay_core.engine.driver import course_for
 from replay_core.engine.follow import solve_disturbance
 from replay_core.engine.scenario import MAX_LISTED, Scenario
 from replay_core.engine.treatments import LOOK_BACK_MIN
+from replay_core.errors import InputError
 from replay_core.readers.kinds import LARGEST_TREATMENT_G, SAME_SITTING_MIN
 from replay_core.recording import Meal, Recording
 from replay_core.twin import ParameterSet, Twin
@@ -26,6 +27,7 @@ TREATMENTS_APART_MIN = 30
 # The stretch of the disturbance that one treatment is judged on, and the least of it that will do.
 BEFORE_MIN, AFTER_MIN, LEAST_AFTER_MIN = 30, 75, 25
 _TRY_EVERY_MIN = 5
+_SAME_TREATMENT_MIN = 15
 _ABSORBED_WITHIN_MIN = 240
 
 _FOUND: WeakKeyDictionary[Twin, tuple[Treatment, ...]] = WeakKeyDictionary()
@@ -49,6 +51,24 @@ def possible_treatments(recording: Recording) -> tuple[Treatment, ...]:
     """Everything logged at or near a low, whatever its size or bolus, for a user to choose from."""
     near_low = (m for m in recording.meals if m.grams and lowest_around(recording, m.minute) < NEARLY_LOW_MG_DL)
     return tuple(Treatment(meal.minute, meal.grams) for meal in near_low)
+
+
+def with_treatment(recording: Recording, scenario: Scenario, minute: int, grams: float) -> Scenario:
+    """List rescue carbs that the user knows of, in place of any listed near that time.
+
+    Food logged near that time is taken to be what they mean, since it cannot be in the disturbance as well.
+    """
+    if not 0 <= minute < recording.minutes:
+        raise InputError(
+            f"That time is outside the recording, which runs from {recording.start:%d %b %H:%M} "
+            f"to {recording.time_at(recording.minutes):%d %b %H:%M}."
+        )
+    added = Treatment(minute, grams, logged=False)
+    meal = min(recording.meals, key=lambda each: abs(each.minute - minute), default=None)
+    if meal and abs(meal.minute - minute) <= _SAME_TREATMENT_MIN:
+        added = Treatment(meal.minute, meal.grams)
+    others = (each for each in scenario.treatments if abs(each.minute - minute) > _SAME_TREATMENT_MIN)
+    return replace(scenario, treatments=sorted([*others, added], key=lambda each: (each.minute, each.grams)))
 
 
 def lowest_around(recording: Recording, minute: int) -> float:
@@ -75,7 +95,7 @@ def _logged(recording: Recording) -> Iterator[Treatment]:
 
 
 def _unlogged(twin: Twin) -> Iterator[Treatment]:
-    """Within each low, take the burst of the disturbance that looks most like rescue carbs, remove it, and look again."""
+    """In each low, take the burst of the disturbance most like rescue carbs, remove it, and look again."""
     recording = twin.recording
     low_minutes = recording.glucose_minute[recording.glucose_mg_dl < LOW_MG_DL]
     if not len(low_minutes):

@@ -1,0 +1,104 @@
+"""The "Therapy settings" panel: what a clinician would prescribe, starting from what the person has now."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import SCENARIO_SPECS, attempt, change, policy_in, scenario_widget, with_policy
+from pages.widgets.settings import seed, setting_widget
+from pages.widgets.therapy_basal import basal_settings, deliverable, has_pump, pump_switch
+from pages.widgets.therapy_tables import setting_table, therapy, times_and_current_values
+from replay_core import BolusCalculator, Scenario
+from replay_core.analysis.therapy_tables import Setting, calculator_schedule
+from replay_core.engine.settings import specs
+from replay_core.units import units_text
+
+__all__ = ["has_pump", "pump_switch", "therapy_panel", "uses_therapy"]
+
+_FIELDS = ("basal_schedule", "carb_ratios", "correction_factors", "long_acting", "split_share")
+_DOSE_STEPS_UNITS = (0.025, 0.05, 0.1, 0.5, 1.0)
+_SPLIT_MEALS = {"all": "Every meal", "breakfast": "Breakfast", "lunch": "Lunch", "dinner": "Dinner", "snack": "Snacks"}
+
+
+def uses_therapy(scenario: Scenario) -> bool:
+    return any(getattr(scenario, name) for name in _FIELDS) or policy_in(scenario, BolusCalculator) is not None
+
+
+def therapy_panel() -> None:
+    with st.container(gap="xsmall", key="therapy_panel"):
+        basal_settings()
+        setting_table("carb_ratios")
+        setting_table("correction_factors")
+        _calculator()
+        with (split := st.expander("Split or extend a bolus", key="therapy_split_open", on_change="rerun")):
+            if split.open:
+                _split()
+        with (times := st.expander("Times and current values", key="therapy_times_open", on_change="rerun")):
+            if times.open:
+                settings: list[Setting] = ["carb_ratios", "correction_factors"]
+                if has_pump():
+                    settings.insert(0, "basal")
+                if policy_in(session.scenario(), BolusCalculator):
+                    settings.append("targets")
+                times_and_current_values(settings)
+
+
+def _calculator() -> None:
+    def switch(scenario: Scenario) -> Scenario:
+        fresh = BolusCalculator(calculator_schedule(therapy(), scenario), step_units=therapy().step_units)
+        return with_policy(scenario, BolusCalculator, fresh if st.session_state["calculator"] else None)
+
+    calculator = policy_in(session.scenario(), BolusCalculator)
+    seed("calculator", calculator is not None)
+    st.toggle(
+        BolusCalculator.title,
+        key="calculator",
+        on_change=lambda: attempt(switch),
+        help=f"Off, a new ratio or factor scales the doses really taken. On: {BolusCalculator.rule}",
+    )
+    if calculator is None:
+        return
+
+    def set_field(**field: float) -> None:
+        attempt(lambda scenario: with_policy(scenario, BolusCalculator, replace(calculator, **field)))  # type: ignore[arg-type]
+
+    st.caption("Each dose is worked out afresh, so even the current settings give a different day.")
+    setting_table("targets")
+    steps = sorted({*_DOSE_STEPS_UNITS, calculator.step_units})
+    seed("calculator_step", calculator.step_units, tuple(steps))
+    st.selectbox(
+        "Round doses down to",
+        steps,
+        format_func=lambda step: f"{step:g} units" if step < 0.05 else units_text(step),
+        key="calculator_step",
+        on_change=lambda: set_field(step_units=st.session_state["calculator_step"]),
+    )
+    setting_widget(
+        specs(BolusCalculator)["dose_missed_meals"],
+        calculator.dose_missed_meals,
+        key="calculator_missed_meals",
+        on_change=lambda value: set_field(dose_missed_meals=value),
+    )
+
+
+def _split() -> None:
+    scenario = session.scenario()
+    seed("split_meals", scenario.split_meals)
+    st.selectbox(
+        "Boluses for",
+        _SPLIT_MEALS,
+        format_func=_SPLIT_MEALS.__getitem__,
+        key="split_meals",
+        on_change=lambda: change(split_meals=st.session_state["split_meals"]),
+    )
+    setting_widget(
+        SCENARIO_SPECS["split_share"],
+        scenario.split_share,
+        key="split_share",
+        on_change=lambda share: attempt(lambda scenario: deliverable(replace(scenario, split_share=share))),
+    )
+    if scenario.split_share:
+        scenario_widget("split_delay_min")
+        if has_pump() or scenario.split_duration_min:
+            scenario_widget("split_duration_min")

@@ -1,0 +1,78 @@
+"""On which days a what-if helped and on which it hurt, so that an average cannot hide days that disagree."""
+
+from typing import Literal, NamedTuple
+
+from replay_core.analysis.events import SHORTEST_MIN
+from replay_core.analysis.metrics import band_counts
+from replay_core.analysis.spans import day_spans
+from replay_core.engine.result import Replay
+
+Outcome = Literal["helped", "hurt", "little change"]
+
+LOW_WEIGHT = 3
+HELPED_RULE = (
+    "A day is hurt if it gains 15 minutes low or very low. Otherwise a minute low weighs as much as three minutes "
+    "high, very low and very high count twice, and it takes the weight of 15 minutes low to be helped or hurt."
+)
+
+
+class DayChange(NamedTuple):
+    """`day` indexes `day_spans`. Each pair is minutes under the baseline, then under the what-if."""
+
+    day: int
+    low_min: tuple[int, int]
+    high_min: tuple[int, int]
+    outcome: Outcome
+
+
+class DayTally(NamedTuple):
+    days: tuple[DayChange, ...]
+
+    def _with(self, outcome: Outcome) -> tuple[int, ...]:
+        return tuple(each.day for each in self.days if each.outcome == outcome)
+
+    @property
+    def helped(self) -> tuple[int, ...]:
+        return self._with("helped")
+
+    @property
+    def hurt(self) -> tuple[int, ...]:
+        return self._with("hurt")
+
+    @property
+    def same(self) -> tuple[int, ...]:
+        return self._with("little change")
+
+    def text(self, noun: str) -> str:
+        helped, hurt, same = len(self.helped), len(self.hurt), len(self.same)
+        rest = f", little change on {same}" if same else ""
+        return f"Helped on {helped} {noun}{'' if helped == 1 else 's'}, hurt on {hurt}{rest}."
+
+    @property
+    def sentence(self) -> str:
+        return self.text("day")
+
+
+def helped_and_hurt(baseline: Replay, what_if: Replay, hours: tuple[int, int] | None = None) -> DayTally:
+    """`hours` (first, end) narrows each day to those hours of the clock; a day without them is left out."""
+    recording, days = baseline.recording, []
+    for day, span in enumerate(day_spans(recording)):
+        before, after = baseline.output[span.first : span.last], what_if.output[span.first : span.last]
+        if hours:
+            hour = recording.minute_of_day[span.first : span.last] // 60
+            inside = (hour >= hours[0]) & (hour < hours[1])
+            before, after = before[inside], after[inside]
+        if len(before):
+            days.append(_day_change(day, band_counts(before).tolist(), band_counts(after).tolist()))
+    return DayTally(tuple(days))
+
+
+def _day_change(day: int, before: list[int], after: list[int]) -> DayChange:
+    very_low, low, _, high, very_high, _ = (new - old for old, new in zip(before, after, strict=True))
+    worse = LOW_WEIGHT * (2 * very_low + low) + high + 2 * very_high
+    outcome: Outcome = "little change"
+    if max(very_low + low, very_low) >= SHORTEST_MIN or worse >= LOW_WEIGHT * SHORTEST_MIN:
+        outcome = "hurt"
+    elif worse <= -LOW_WEIGHT * SHORTEST_MIN:
+        outcome = "helped"
+    return DayChange(day, (sum(before[:2]), sum(after[:2])), (sum(before[3:5]), sum(after[3:5])), outcome)
