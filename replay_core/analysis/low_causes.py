@@ -1,0 +1,144 @@
+"""For each low: which doses were still acting, and how much higher glucose would have been without each one.
+
+Everything else stays as it was given. Policies do not get to respond to the missing dose, or a later correction would
+grow to take its place and the dose would look harmless.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from replay_core.analysis.events import Episode, lows
+from replay_core.analysis.on_board import insulin_layers
+from replay_core.analysis.stepping import flux_to_hold, glucose_under, plan_of
+from replay_core.engine.layout import Plan
+from replay_core.engine.result import Replay
+from replay_core.units import (
+    LOW_MG_DL,
+    MINUTES_PER_DAY,
+    READABLE_MIN_MG_DL,
+    Floats,
+    GlucoseUnit,
+    glucose_text,
+    level_text,
+    time_of_day_text,
+    units_text,
+)
+
+EXTRA_BASAL_HOURS = 8
+# A stretch is replayed from this long before its first dose, by when the insulin of its start has left the body.
+_RUN_IN_MIN = MINUTES_PER_DAY
+_SMALLEST_MG_DL = 1.0
+_SMALLEST_EXTRA_BASAL_UNITS = 0.05
+_NAMED_CAUSES = 4
+
+
+class Cause(NamedTuple):
+    """Without this dose the lowest point is `lowered_mg_dl` higher, and if `prevents`, no minute of the low is low.
+
+    `on_board_units` is what was still to act as the low began; NaN for basal.
+    """
+
+    label: str
+    minute: int
+    units: float
+    on_board_units: float
+    lowered_mg_dl: float
+    prevents: bool
+
+
+class LowCauses(NamedTuple):
+    """A low from minute `start` up to `end`. The model is not linear, so the causes do not add up exactly."""
+
+    start: int
+    end: int
+    nadir_minute: int
+    nadir_mg_dl: float
+    causes: tuple[Cause, ...]
+    start_minute_of_day: int
+
+    def heading(self, unit: GlucoseUnit = "mg/dL") -> str:
+        return f"Low at {time_of_day_text(self.start_minute_of_day)}, down to {level_text(self.nadir_mg_dl, unit)}"
+
+    def sentence(self, unit: GlucoseUnit = "mg/dL") -> str:
+        if not self.causes:
+            return "No bolus was still having a measurable effect. Look at basal insulin, activity or the sensor."
+        (largest, *others), unnamed = self.causes[:_NAMED_CAUSES], len(self.causes) - _NAMED_CAUSES
+        about = "roughly " if self.nadir_mg_dl < READABLE_MIN_MG_DL else ""
+        parts = [
+            f"The lowest point would have been {about}{glucose_text(largest.lowered_mg_dl, unit)} higher "
+            f"without the {largest.label}",
+            *(f"{glucose_text(cause.lowered_mg_dl, unit)} without the {cause.label}" for cause in others),
+        ]
+        smaller = f" {unnamed} more did less." if unnamed > 0 else ""
+        return f"{_listed(parts, 'and')}.{smaller} {self._prevention()}"
+
+    def _prevention(self) -> str:
+        enough = [cause.label.rpartition(" (")[0] for cause in self.causes if cause.prevents]
+        if len(self.causes) == 1:
+            return "Without it there is no low." if enough else "Glucose goes low even without it."
+        if len(enough) == len(self.causes):
+            return "Leaving out any one of them avoids this low."
+        if enough:
+            return f"Leaving out {_listed([f'the {name}' for name in enough], 'or')} avoids this low."
+        return "Leaving out just one of them does not avoid this low."
+
+
+def low_causes(replay: Replay, first: int = 0, last: int | None = None) -> list[LowCauses]:
+    """The consensus lows that overlap minutes `first` to `last`, each with its causes, largest first."""
+    return [_explained(replay, low) for low in lows(replay.output, first, last)]
+
+
+def _explained(replay: Replay, low: Episode) -> LowCauses:
+    start, end, nadir = low.start, low.end, low.extreme_minute
+    suspects = list(_suspects(replay, start, nadir))
+    origin = max(min((cause.minute for cause, _, _ in suspects), default=start) - _RUN_IN_MIN, 0)
+    plan, inputs, glucose = _from(replay, origin), replay.input[origin:end], replay.output[origin:end]
+    # Solved afresh, the flux also holds what the inputs lack: earlier food, and unlogged rescue carbs left out.
+    flux = flux_to_hold(plan, inputs, glucose)
+    causes = []
+    for cause, channel, units in suspects:
+        without = inputs.copy()
+        column = without[cause.minute - origin :, channel][: len(units)]
+        np.maximum(column - units[: len(column)] * plan.per_amount, 0, out=column)
+        output = glucose_under(plan, without, flux)
+        lowered_mg_dl = float(output[nadir - origin] - glucose[nadir - origin])
+        if lowered_mg_dl >= _SMALLEST_MG_DL:
+            prevents = bool(output[start - origin :].min() >= LOW_MG_DL)
+            causes.append(cause._replace(lowered_mg_dl=lowered_mg_dl, prevents=prevents))
+    causes.sort(key=lambda cause: -cause.lowered_mg_dl)
+    minute_of_day = int(replay.recording.minute_of_day[start])
+    return LowCauses(start, end, nadir, low.extreme_mg_dl, tuple(causes), minute_of_day)
+
+
+def _suspects(replay: Replay, start: int, nadir: int) -> Iterator[tuple[Cause, int, Floats]]:
+    """Each with its channel, and the units that it delivered in each minute from its own start."""
+    plan = plan_of(replay)
+    for layer in insulin_layers(replay, start, nadir + 1):
+        units = np.zeros(max(dose.minute + dose.duration_min for dose in layer.doses) - layer.minute)
+        for dose in layer.doses:
+            units[dose.minute - layer.minute :][: dose.duration_min] += dose.amount / dose.duration_min
+        cause = Cause(layer.label, layer.minute, layer.amount, float(layer.values[0]), 0.0, False)
+        yield cause, plan.channels.bolus, units
+
+    since = max(start - 60 * EXTRA_BASAL_HOURS, 0)
+    given_units = replay.input[since:nadir, plan.channels.basal] / plan.per_amount
+    extra_units = np.maximum(given_units - replay.recording.basal_units_per_hour[since:nadir] / 60, 0)
+    if (extra := float(extra_units.sum())) >= _SMALLEST_EXTRA_BASAL_UNITS:
+        skipped = int((extra_units > 1e-9).argmax())
+        label = f"extra basal since {time_of_day_text(replay.recording.minute_of_day[since + skipped])}"
+        cause = Cause(f"{label} ({units_text(extra)})", since + skipped, extra, np.nan, 0.0, False)
+        yield cause, plan.channels.basal, extra_units[skipped:]
+
+
+def _from(replay: Replay, origin: int) -> Plan:
+    """The replay's plan, as if it began at minute `origin`."""
+    plan = plan_of(replay)
+    periods = plan.periods[plan.periods["start"].searchsorted(origin, side="right") - 1 :].copy()
+    periods["start"] -= origin
+    return plan._replace(periods=periods, start_mg_dl=float(replay.output[origin]))
+
+
+def _listed(parts: list[str], word: str) -> str:
+    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} {word} {parts[-1]}"
