@@ -16,6 +16,8 @@ from replay_core.units import Floats, units_text
 
 ROW_S = ROW_MINUTES * 60
 LONGEST_SUSPENSION_S = DAY_S
+# Auto mode can withhold basal for hours. A longer silence means that the pump went back to its schedule.
+LONGEST_AUTO_PAUSE_S = 4 * HOUR_S
 # Below this many treatments, a quiet stretch says little about where the download stops.
 MANY_TREATMENTS = 50
 
@@ -38,7 +40,7 @@ def pump_basal(files: Sequence[Events], clock: Clock, minute_edges: Floats, note
     basal = candidates[0][1]
     for _, rates, _ in candidates[1:]:
         if overlap := np.count_nonzero(~np.isnan(basal) & ~np.isnan(rates)):
-            notes.append(f"Two exports give the basal for the same {span_text(overlap)}. The fuller one was used.")
+            notes.append(f"Two exports give the basal for the same {span_text(int(overlap))}. The fuller one was used.")
         basal = np.where(np.isnan(basal), rates, basal)
     _spread_daily_totals(basal, files, clock, minute_edges, notes)
     return basal
@@ -51,7 +53,10 @@ def _delivered(files: Sequence[Events], clock: Clock, minute_edges: Floats, note
     temps = _until_next(temp_rows, temp_rows["time"] + np.nan_to_num(temp_rows["duration_s"]))
     stops = _suspensions(files, minute_edges[-1], notes)
     doses = _dose_rates(distinct_amounts(files, "basal_dose"))
-    cuts = np.concatenate([times for each in (*rates, temps, stops, doses) for times in (each.starts, each.ends)])
+    automatic = [_auto_mode(file, notes) for file in files if file.omits_zero_doses and len(file["basal_dose"])]
+    cuts = np.concatenate(
+        [times for each in (*rates, *automatic, temps, stops, doses) for times in (each.starts, each.ends)]
+    )
     cuts = cuts[(cuts > minute_edges[0]) & (cuts < minute_edges[-1]) & (cuts % 60 != 0)]
     edges = np.sort(np.r_[minute_edges, np.unique(cuts)], kind="stable")
     times = edges[:-1]
@@ -69,7 +74,8 @@ def _delivered(files: Sequence[Events], clock: Clock, minute_edges: Floats, note
             rate[first:end] = value
     active, which = _active(temps, times)
     rate[active] = temps.values[which] * np.where(temp_rows["kind"][which] == b"factor", rate[active], 1)
-    rate[_active(stops, times)[0]] = 0
+    for each in (stops, *automatic):
+        rate[_active(each, times)[0]] = 0
     active, which = _active(doses, times)
     rate[active] = np.nan_to_num(rate[active]) + doses.values[which]
 
@@ -98,7 +104,7 @@ def _until_next(rows: Rows, ends: Floats) -> Stretches:
 
 def _held(file: Events, rows: Rows, clock: Clock, end: float, notes: list[str]) -> Stretches:
     """A rate with no duration holds until the next, but not past the last day of its own file."""
-    last = max(each["time"].max() for each in file.channels.values())
+    last = file.span[1]
     file_end = max(last + ROW_S, float(clock.steady((clock.wall(last) // DAY_S + 1) * DAY_S)))
     if np.isnan(rows["duration_s"][-1]) and min(file_end, end) - last > HOUR_S:
         notes.append("A file's last basal rate was assumed to hold until the end of that day, with no further bolus.")
@@ -114,6 +120,20 @@ def _dose_rates(rows: Rows) -> Stretches:
     gaps = np.diff(starts, append=np.inf)
     lengths = np.where(gaps <= 1.5 * ROW_S, gaps, ROW_S)
     return Stretches(starts, starts + lengths, np.bincount(group, rows["amount"]) / lengths * HOUR_S)
+
+
+def _auto_mode(file: Events, notes: list[str]) -> Stretches:
+    """The stretches in which the doses were the only basal."""
+    notes.append("In auto mode the pump's small automatic doses are the basal; its schedule was not added.")
+    doses, manual = (np.sort(file[channel]["time"]) for channel in ("basal_dose", "manual_mode"))
+    first, last = file.span
+    starts, following = np.append(first // 60 * 60, doses), np.append(doses, last + ROW_S)
+    handed_over = np.append(manual, np.inf)[np.searchsorted(manual, starts, "right")]
+    ends = np.where(following - starts > LONGEST_AUTO_PAUSE_S, np.append(starts[0], doses + ROW_S), following)
+    ends = np.where(following - starts > 3 * ROW_S, np.minimum(ends, handed_over), ends)
+    if manual_s := np.sum(following - ends):
+        notes.append(f"Took the pump to be in manual mode, on its schedule, for {span_text(manual_s / 60)}.")
+    return Stretches(starts, ends, np.zeros(len(starts)))
 
 
 def _suspensions(files: Sequence[Events], end: float, notes: list[str]) -> Stretches:

@@ -172,7 +172,7 @@ def _evident_shifts(files: Sequence[Events], first: float, last: float) -> list[
 
 def _shows_shift(file: Events, hour: float, goes_back: bool) -> bool:
     def count(rows: Rows, start: float, length: float = HOUR_S) -> int:
-        return np.count_nonzero((rows["time"] >= start) & (rows["time"] < start + length))
+        return int(np.sum((rows["time"] >= start) & (rows["time"] < start + length)))
 
     readings = file["glucose"] if len(file["glucose"]) else file["basal_dose"]
     if goes_back:
@@ -188,8 +188,8 @@ def _stated_shifts(files: Sequence[Events]) -> list[tuple[float, float]]:
 
 def put_on_one_timeline(files: Sequence[Events], options: ReadOptions, notes: list[str]) -> Clock:
     """Rewrite every file's times onto the timeline, and return the clock that the person lived by."""
-    times = np.concatenate([rows["time"] for file in files for rows in file.channels.values()])
-    first, last = float(times.min()), float(times.max())
+    spans = [file.span for file in files if file.channels]
+    first, last = float(np.min(spans)), float(np.max(spans))
     clock = _known_clock(files, options, first, last, notes)
     if clock is None:
         self_setting = [file for file in files if not len(file["clock_change"])]
@@ -199,7 +199,7 @@ def put_on_one_timeline(files: Sequence[Events], options: ReadOptions, notes: li
         own = clock
         if shifts := _stated_shifts(group):
             # A pump's clock is set by hand, often days late; it is taken to be right after the last setting.
-            latest = max(float(rows["time"].max()) for file in group for rows in file.channels.values())
+            latest = max(file.span[1] for file in group if file.channels)
             own = Clock.from_shifts(shifts, latest - float(clock.steady(latest)))
         for file in group:
             for channel, rows in file.channels.items():

@@ -158,7 +158,8 @@ def _day(text: str, order: DateOrder) -> float:
             return (date(year + 2000 if year < 100 else year, month, day) - EPOCH).days
         # A part that the text leaves out would come from the default, so two defaults must agree.
         one, other = (
-            parser.parse(text, datetime(2000 + n, n, n), ignoretz=True, dayfirst=not text[:4].isdigit()) for n in (1, 2)
+            parser.parse(text, default=datetime(2000 + n, n, n), ignoretz=True, dayfirst=not text[:4].isdigit())
+            for n in (1, 2)
         )
         is_named = text.isdigit() or re.search("[a-z]{3}", text)
         return (one.date() - EPOCH).days if one == other and is_named and not one.hour + one.minute else math.nan

@@ -100,7 +100,7 @@ def distinct_amounts(files: Sequence[Events], channel: Channel) -> Rows:
                 if amount not in unmatched:
                     unmatched[amount] = list(seen.get(amount, ()))
                 keep[position] = not _take_match(unmatched[amount], time, file.format_name)
-        for position in np.flatnonzero(keep):
+        for position in np.flatnonzero(keep).tolist():
             insort(seen.setdefault(amounts[position], []), (float(rows["time"][position]), file.format_name))
         kept.append(rows[keep])
     return by_time(np.concatenate(kept)) if kept else NO_ROWS

@@ -24,6 +24,7 @@ Channel = Literal[
     "temp_basal",  # units/h, or a multiple of the rate beneath if its kind is "factor"; each ends the one before
     "suspension",  # 1 stops the pump and 0 starts it again
     "basal_dose",  # units delivered over about five minutes
+    "manual_mode",  # the pump stopped giving such doses, and went back to its schedule
     "daily_basal",  # units in the calendar day
     "clock_change",  # seconds by which the device's clock was moved
     "carb_ratio",  # g/unit, as a bolus calculator used it
@@ -93,6 +94,8 @@ class Events:
     is_table: bool = False
     # A coarser copy of the basal, used only if no other file of the format has the doses themselves.
     is_summary: bool = False
+    # The pump logs nothing while it withholds its automatic doses, and goes on logging a schedule that it ignores.
+    omits_zero_doses: bool = False
     therapy: Therapy | None = None
     profiles: list[Profile] = field(default_factory=list)
     switches: list[ProfileSwitch] = field(default_factory=list)
@@ -101,7 +104,13 @@ class Events:
     def __getitem__(self, channel: Channel) -> Rows:
         return self.channels.get(channel, NO_ROWS)
 
-    def times(self, table: Table, column: int | None, time_column: int | None = None, utc: bool = False) -> Floats:
+    @property
+    def span(self) -> tuple[float, float]:
+        """The times of the first and last events."""
+        times = [rows["time"] for rows in self.channels.values()]
+        return float(min(map(np.min, times))), float(max(map(np.max, times)))
+
+    def times(self, table: Table, column: int | None, time_column: int | None = None, *, utc: bool = False) -> Floats:
         """Each row's time: UTC if the format or the stamps say so, and otherwise as the clock read."""
         stamps = read_stamps(table, column, time_column, self.options.date_order, self.known_days)
         self.known_days.update(np.unique(stamps.clock_s // DAY_S).astype(int).tolist())

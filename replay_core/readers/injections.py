@@ -25,7 +25,9 @@ def name_injections(files: Sequence[Events], options: ReadOptions, notes: list[s
         return
     if options.long_acting is not None:
         ranges = _size_ranges(options.long_acting)
-    elif any(len(file[channel]) for file in files for channel in ("long_acting", "basal_rate", "basal_dose")):
+    elif any(
+        file.profiles or len(file[channel]) for file in files for channel in ("long_acting", "basal_rate", "basal_dose")
+    ):
         ranges = []
     else:
         ranges = [_plain_daily_dose(doses)]
@@ -69,7 +71,7 @@ def _plain_daily_dose(doses: Rows) -> tuple[float, float]:
             return sizes[step + 1], sizes[-1]
     likeliest = np.sort(sizes[np.argsort(-sizes * counts)[:8]])[::-1]
     listed = [number_text(size) for size in likeliest]
-    text = f"The export does not say which injections were long-acting. Its doses include {', '.join(listed)} units."
+    text = f"The files do not say which injections were long-acting. The doses include {', '.join(listed)} units."
     raise question(f"{text} Which sizes were the long-acting ones?", "long_acting", [*listed, "none"])
 
 

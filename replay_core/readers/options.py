@@ -20,8 +20,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 _COMMAND_LINE_HINT = " On the command line, use "
 
 
-def _option(help_text: str, **argument: Any) -> Any:
-    return field(default=None, metadata={"help": help_text, **argument})
+def _argument(help_text: str, **details: Any) -> dict[str, Any]:
+    return {"help": help_text, **details}
 
 
 def _column_and_role(text: str) -> tuple[str, str]:
@@ -33,22 +33,44 @@ def _column_and_role(text: str) -> tuple[str, str]:
 class ReadOptions:
     """Each is None unless the user has settled it. A field's metadata is its command-line argument."""
 
-    date_order: DateOrder | None = _option("how to read a date like 03/04/2025", choices=get_args(DateOrder))
-    zone: str | None = _option("the time zone the person lived in, such as Europe/London", metavar="ZONE")
-    glucose_unit: GlucoseUnit | None = _option("the unit of a table's glucose column", choices=get_args(GlucoseUnit))
-    long_acting: str | None = _option(
-        "which unlabelled injections are long-acting, by size: 27, or 12,20-24, or none", metavar="UNITS"
+    date_order: DateOrder | None = field(
+        default=None, metadata=_argument("how to read a date like 03/04/2025", choices=get_args(DateOrder))
     )
-    grams_per_exchange: float | None = _option("grams of carbs in an exchange or serving", type=float, metavar="GRAMS")
-    daily_basal_units: float | None = _option("basal a day, where none is recorded", type=float, metavar="UNITS")
-    therapy: Therapy | None = _option("how insulin was given, if it is judged wrongly", choices=get_args(Therapy))
-    first_day: date | None = _option("leave out earlier days", type=date.fromisoformat, metavar="YYYY-MM-DD")
-    last_day: date | None = _option("leave out later days", type=date.fromisoformat, metavar="YYYY-MM-DD")
-    columns: Mapping[str, Role] | None = _option(
-        f"what a table's columns hold; a role is one of {', '.join(ROLES)}",
-        type=_column_and_role,
-        action="append",
-        metavar="HEADING=ROLE",
+    zone: str | None = field(
+        default=None, metadata=_argument("the time zone the person lived in, such as Europe/London", metavar="ZONE")
+    )
+    glucose_unit: GlucoseUnit | None = field(
+        default=None, metadata=_argument("the unit of a table's glucose column", choices=get_args(GlucoseUnit))
+    )
+    long_acting: str | None = field(
+        default=None,
+        metadata=_argument(
+            "which unlabelled injections are long-acting, by size: 27, or 12,20-24, or none", metavar="UNITS"
+        ),
+    )
+    grams_per_exchange: float | None = field(
+        default=None, metadata=_argument("grams of carbs in an exchange or serving", type=float, metavar="GRAMS")
+    )
+    daily_basal_units: float | None = field(
+        default=None, metadata=_argument("basal a day, where none is recorded", type=float, metavar="UNITS")
+    )
+    therapy: Therapy | None = field(
+        default=None, metadata=_argument("how insulin was given, if it is judged wrongly", choices=get_args(Therapy))
+    )
+    first_day: date | None = field(
+        default=None, metadata=_argument("leave out earlier days", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    )
+    last_day: date | None = field(
+        default=None, metadata=_argument("leave out later days", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    )
+    columns: Mapping[str, Role] | None = field(
+        default=None,
+        metadata=_argument(
+            f"what a table's columns hold; a role is one of {', '.join(ROLES)}",
+            type=_column_and_role,
+            action="append",
+            metavar="HEADING=ROLE",
+        ),
     )
 
     def __post_init__(self) -> None:

@@ -116,7 +116,8 @@ def _with_short_gaps_filled(recording: Recording) -> Recording:
             filled_min += end - first
     if not filled_min:
         return recording
-    note = f"Assumed the average basal, {number_text(usual, 2)} units an hour, for {span_text(filled_min)} with none recorded."
+    rate = f"{number_text(usual, 2)} units an hour"
+    note = f"Assumed the average basal, {rate}, for {span_text(filled_min)} with none recorded."
     return _noted(recording, note, basal_units_per_hour=basal)
 
 

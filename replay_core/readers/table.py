@@ -24,6 +24,9 @@ NUMBER = re.compile(
     r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?) ?"
     r"(?:(?:g|grams?|u|iu|ie|e|units?)(?: ?/ ?(?:h|hr|hour))?|mg/dl|mmol/l|min|%)?"
 )
+LARGEST = 1e15
+# What arithmetic leaves of a dose that was taken away.
+NEGLIGIBLE = 1e-12
 INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 
 
@@ -47,9 +50,9 @@ def number(cell: object) -> float:
     if not text:
         return math.nan
     match = NUMBER.fullmatch(text.removeprefix("'"))
-    if not match or math.isinf(value := float(match[1].replace(",", "."))):
+    if not match or abs(value := float(match[1].replace(",", "."))) > LARGEST:
         raise ValueError(text)
-    return value
+    return value if abs(value) > NEGLIGIBLE else 0.0
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ class Table:
     def each(self, column: int | None, convert: Callable[[Any], Any], dtype: type, wanted: str = "readable") -> Cells:
         """`convert` of every cell, called once for each distinct value."""
         codes, distinct = pd.factorize(self.cells(column))
-        converted = np.empty(len(distinct) + 1, dtype)
+        converted: Cells = np.empty(len(distinct) + 1, dtype)
         converted[-1] = convert(None)
         for code, cell in enumerate(distinct):
             try:
@@ -128,15 +131,14 @@ class Table:
 
     def numbers(self, column: int | None, words: Mapping[str, float] | None = None) -> Floats:
         cells = self.cells(column)
-        if cells.dtype.kind in "fiu" and not np.isinf(cells).any():
-            return cells.astype(float)
+        if cells.dtype.kind in "fiu" and not (np.abs(cells) > LARGEST).any():
+            return np.where(np.abs(cells) <= NEGLIGIBLE, 0.0, cells.astype(float))
         known = words or {}
         return self.each(column, lambda cell: known.get(plain(cell)) or number(cell), float, "a number")
 
     def amounts(self, column: int | None, most: float) -> Floats:
         """Numbers that a person typed, who can correct one that is impossible."""
         values = self.numbers(column)
-        values[np.abs(values) < 1e-12] = 0  # what arithmetic leaves of a dose that was taken away
         self.refuse(values < 0, column, "is negative, which no meal or dose can be. Correct it.")
         self.refuse(values > most, column, f"is above the limit of {most:g}. Check its decimal mark and its unit.")
         return values

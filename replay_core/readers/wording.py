@@ -1,8 +1,10 @@
 """Phrases that the reading notes share."""
 
+from typing import SupportsInt
 
-def counted(count: int, singular: str, plural: str = "") -> str:
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+def counted(count: SupportsInt, singular: str, plural: str = "") -> str:
+    return f"{int(count):,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def span_text(minutes: float) -> str:

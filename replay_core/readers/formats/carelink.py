@@ -14,11 +14,9 @@ from replay_core.readers.documents import Sheet
 from replay_core.readers.events import NO_ROWS, Events
 from replay_core.readers.glucose import glucose_column, stated_unit
 from replay_core.readers.table import Table, number, plain
-from replay_core.readers.wording import counted, span_text
+from replay_core.readers.wording import counted
 from replay_core.units import Floats, mg_dl_per
 
-# Auto mode can withhold basal for hours. A longer silence means that the pump went back to its schedule.
-LONGEST_AUTO_PAUSE_S = 4 * HOUR_S
 SMALLEST_CLOCK_CHANGE_S = 600
 LONGEST_NORMAL_BOLUS_S = HOUR_S
 
@@ -52,11 +50,13 @@ def read(sheet: Sheet, events: Events) -> bool:
             table.find("bwzcarbinput"),
             table.find("newdevicetime"),
         ).any():
-            events.therapy = events.therapy or "pump"
+            events.therapy = "pump"
             _read_calculator(table, times, events)
             _read_boluses(table, times, events)
             _read_basal(table, times, events)
             _read_clock_changes(table, times, events)
+    if len(events["basal_dose"]):
+        events.therapy, events.omits_zero_doses = "closed_loop", True
     for times, units in daily_totals:
         _add_daily_totals(times, units, events)
     return True
@@ -163,31 +163,9 @@ def _read_basal(table: Table, times: Floats, events: Events) -> None:
             is_own_effect = times[row] - times[temp] <= 2 or rates[row] in (0, amounts[temp])
             rates[row] = np.nan if is_own_effect else rates[row] / amounts[temp] if can_undo else rates[row]
     events.add("basal_rate", times, rates)
-
-    doses = np.sort(events["basal_dose"]["time"])
-    in_auto_mode = np.zeros(len(times), bool)
-    if len(doses):
-        # Outside a change of reservoir, a rate logged off the schedule's half hours marks a return to manual mode.
-        manual = np.sort(times[(rates > 0) & (times % 1800 > 60) & ~np.isin(times, times[marked])])
-        starts, auto_ends = _auto_mode(doses, manual, times.min(), times.max(), events)
-        events.add("temp_basal", starts, 0.0, duration_s=auto_ends - starts)
-        in_auto_mode = times < np.r_[auto_ends, -np.inf][np.searchsorted(starts, times, "right") - 1]
-    kinds = np.where(is_percent, "factor", "")
-    events.add("temp_basal", times, np.where(in_auto_mode, np.nan, amounts), duration_s=lengths_s, kind=kinds)
-
-
-def _auto_mode(doses: Floats, manual: Floats, first: float, last: float, events: Events) -> tuple[Floats, Floats]:
-    """The stretches in which the schedule, although still logged, delivered nothing."""
-    events.therapy = "closed_loop"
-    events.notes.append("In auto mode the pump's small automatic doses are the basal; its schedule was not added.")
-    starts, following = np.r_[first // 60 * 60, doses], np.r_[doses, max(last, doses[-1]) + ROW_S]
-    handed_over = np.r_[manual, np.inf][np.searchsorted(manual, starts, "right")]
-    own_ends = np.r_[starts[0], doses + ROW_S]
-    ends = np.where(following - starts > LONGEST_AUTO_PAUSE_S, own_ends, following)
-    ends = np.where(following - starts > 3 * ROW_S, np.minimum(ends, handed_over), ends)
-    if manual_s := np.sum(following - ends):
-        events.notes.append(f"Took the pump to be in manual mode, on its schedule, for {span_text(manual_s / 60)}.")
-    return starts, ends
+    events.add("temp_basal", times, amounts, duration_s=lengths_s, kind=np.where(is_percent, "factor", ""))
+    # Outside a change of reservoir, a rate logged off the schedule's half hours marks a return to manual mode.
+    events.add("manual_mode", times[(rates > 0) & (times % 1800 > 60) & ~np.isin(times, times[marked])], 1.0)
 
 
 def _read_clock_changes(table: Table, times: Floats, events: Events) -> None:
@@ -207,7 +185,7 @@ def _add_daily_totals(times: Floats, units: Floats, events: Events) -> None:
     needed = (units > 0) & ~np.isin(days, events["basal_dose"]["time"] // DAY_S)
     events.notes.append("CareLink's daily totals of automatic insulin were not counted as boluses.")
     if needed.any():
-        last = max((rows["time"].max() for rows in events.channels.values()), default=np.inf)
+        last = events.span[1] if events.channels else np.inf
         rates = events.channels.pop("basal_rate", NO_ROWS)
         rates = rates[np.argsort(rates["time"], kind="stable")]
         lengths_s = np.minimum(np.r_[rates["time"][1:], np.inf], (rates["time"] // DAY_S + 1) * DAY_S) - rates["time"]

@@ -20,12 +20,13 @@ from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR, MAX_DOSE_UNITS, MAX_
 from replay_core.units import Floats
 
 PER_HOUR = r"(/|per )\s*(h|hr|hour|std)\b|rate|_h$|uph"
+UNWANTED = (
+    r"note|comment|remark|ratio\b|factor|target|on board|\b[ic]ob\b|active|keton|duration|trend|%|temp\b|weight|steps"
+    r"|heart|\b(id|no|nr|index|row|unnamed)\b|serial|transmitter|protein|\bfat\b|calor"
+)
 # The first pattern that a heading matches gives its role.
 HEADINGS: tuple[tuple[Role, str], ...] = (
-    (
-        "ignore",
-        r"note|comment|remark|ratio\b|factor|target|on board|\b[ic]ob\b|active|keton|duration|trend|/ ?min|%|temp\b",
-    ),
+    ("ignore", UNWANTED + "|/ ?min"),
     ("insulin_kind", r"insulin.?(type|kind|name)|(type|kind) of insulin"),
     ("meal_kind", r"^(meal|mahlzeit|repas)(.?(type|kind|name|label))?$"),
     ("date", r"\b(date|datum|fecha|data|datetime|timestamp|zeitstempel|when)\b|^day$"),
@@ -41,6 +42,7 @@ HEADINGS: tuple[tuple[Role, str], ...] = (
     ("carbs", r"carb|\b(cho|kh|be|ke)\b|kohlenhydrat|glucides|koolhydra|hidratos|^(meal|food).*\bg(rams)?\b"),
 )
 VALUE_ROLES: tuple[Role, ...] = ("glucose", "carbs", "bolus", "basal_rate", "long_acting")
+SINGLE_ROLES: tuple[Role, ...] = ("date", "time", "glucose", "basal_rate")
 MEAL_WORDS = {
     "breakfast": "^b$|breakfast|frühstück",
     "lunch": "^l$|lunch|mittag",
@@ -78,7 +80,7 @@ def _header_row(sheet: Sheet, assigned: Mapping[str, Role]) -> int | None:
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def headings(sheet: Sheet) -> list[str]:
+def likely_header(sheet: Sheet) -> Sequence[Any]:
     """The likely header, even if its words are unknown: the last row of text above the first dated rows."""
     position = 0 if sheet.frame is not None else _header_row(sheet, {})
     if position is None:
@@ -92,18 +94,13 @@ def headings(sheet: Sheet) -> list[str]:
             row for place, (row, _) in enumerate(rows[:-1]) if not dated[place] and all(dated[place + 1 : place + 3])
         ]
         position = above[0] if above else None
-    return [] if position is None else [str(cell).strip() for cell in sheet.rows[position] if key(cell)]
+    return [] if position is None else sheet.rows[position]
 
 
-def column_question(
-    sheet: Sheet,
-    problem: str = "the headings do not show which columns hold the time and the glucose, carbs or insulin",
-) -> QuestionError | None:
-    names = headings(sheet)
+def column_question(sheet: Sheet, header: Sequence[Any], problem: str) -> QuestionError:
+    names = [str(cell).strip() for cell in header if key(cell)]
     listed = ", ".join(f'"{name[:40]}"' for name in names[:12])
-    return (
-        question(f"{sheet.name}: {problem}. Say what each column holds: {listed}.", "columns", names) if names else None
-    )
+    return question(f"{sheet.name}: {problem}. Say what each column holds: {listed}.", "columns", names)
 
 
 def read(sheet: Sheet, events: Events) -> bool:
@@ -123,11 +120,12 @@ def read(sheet: Sheet, events: Events) -> bool:
         sensors = [column for column in found if role == "glucose" and re.search("cgm|sensor", table.heading(column))]
         return [column for column in found if column in chosen or column in (sensors or parts or found)]
 
-    for role in ("date", "time", "glucose", "basal_rate"):
+    def ask(problem: str) -> QuestionError:
+        return column_question(sheet, sheet.rows[position], problem)
+
+    for role in SINGLE_ROLES:
         if len(columns(role)) > 1:
-            raise (
-                column_question(sheet, f"more than one column could be the {role.replace('_', ' ')}") or AssertionError
-            )
+            raise ask(f"more than one column could be the {role.replace('_', ' ')}")
     time_columns = [*columns("date"), *columns("time")]
     value_columns = [column for role in VALUE_ROLES for column in columns(role)]
     if len(time_columns) == 2:
@@ -141,7 +139,11 @@ def read(sheet: Sheet, events: Events) -> bool:
         grams = table.amounts(column, MAX_MEAL_GRAMS) * events.grams_per(table.heading(column), table.name)
         events.add("carbs", times, grams, kind=_meal_kinds(table, columns("meal_kind")))
     doses = [table.amounts(column, MAX_DOSE_UNITS) for column in columns("bolus")]
-    if doses and columns("insulin_kind"):
+    has_basal = bool(columns("basal_rate") or columns("long_acting"))
+    is_rapid = has_basal or any(
+        each in chosen or re.search(RAPID_ACTING, table.heading(each)) for each in columns("bolus")
+    )
+    if doses and (columns("insulin_kind") or not is_rapid):
         events.add_injections(times, np.nansum(doses, axis=0), table, *columns("insulin_kind"))
     elif doses:
         events.add("bolus", times, np.nansum(doses, axis=0))
@@ -149,11 +151,21 @@ def read(sheet: Sheet, events: Events) -> bool:
         events.add("basal_rate", times, table.amounts(column, MAX_BASAL_UNITS_PER_HOUR))
     for column in columns("long_acting"):
         units = table.amounts(column, MAX_DOSE_UNITS)
-        is_rate = column not in chosen and _is_rate(sheet, table.heading(column), units, times, events)
+        is_rate = column not in chosen and _is_rate(table.heading(column), units, times, events)
+        if is_rate is None:
+            raise ask("the basal could be a pump's rate in units an hour, or long-acting doses")
         events.add("basal_rate" if is_rate else "long_acting", times, units)
     if len(events["basal_rate"]):
         events.notes.append("Each basal rate was taken to hold until the next.")
-    _note_unread(table, {*time_columns, *value_columns, *chosen}, events)
+
+    unread = [column for column in range(len(roles)) if column not in {*time_columns, *value_columns, *chosen}]
+    numeric = [column for column in unread if table.matches(column, r"^[\d.,]+$").any()]
+    unknown = [column for column in numeric if table.keys[column] and not re.search(UNWANTED, table.heading(column))]
+    if unknown and not (columns("glucose") and columns("carbs") and doses and has_basal):
+        raise ask(f'"{table.header[unknown[0]][:40]}" holds numbers, which might be glucose, carbs or insulin')
+    if numeric:
+        listed = ", ".join(str(column + 1) for column in numeric)
+        events.notes.append(f"Columns not read, although they hold numbers: {listed}.")
     return True
 
 
@@ -189,8 +201,8 @@ def _meal_kinds(table: Table, columns: list[int]) -> np.ndarray:
     return kinds
 
 
-def _is_rate(sheet: Sheet, heading: str, units: Floats, times: Floats, events: Events) -> bool:
-    """A column headed just "Basal" may be a pump's hourly rate or a daily injection."""
+def _is_rate(heading: str, units: Floats, times: Floats, events: Events) -> bool | None:
+    """A column headed just "Basal" may be a pump's hourly rate or a daily injection. None if its values do not tell."""
     given = units > 0
     if re.search(LONG_ACTING.replace("basal|", "") + "|inject", heading) or not given.any():
         return False
@@ -207,13 +219,4 @@ def _is_rate(sheet: Sheet, heading: str, units: Floats, times: Floats, events: E
     ):
         events.notes.append("The basal column has no unit. By their size, its values were read as units an hour.")
         return True
-    raise (
-        column_question(sheet, "the basal could be a pump's rate in units an hour, or long-acting doses")
-        or AssertionError
-    )
-
-
-def _note_unread(table: Table, used: set[int], events: Events) -> None:
-    unread = [column for column in range(len(table.header)) if column not in used]
-    if numeric := [str(column + 1) for column in unread if table.matches(column, r"^[\d.,]+$").any()]:
-        events.notes.append(f"Columns not read, although they hold numbers: {', '.join(numeric)}.")
+    return None

@@ -31,7 +31,7 @@ def read(sheet: Sheet, events: Events) -> bool:
         events.notes.append(f"Left out {counted(scans, 'scan')}, which would give extra weight to moments of worry.")
 
     def numbers(heading: str, position: int) -> np.ndarray:
-        return table.numbers(table.find(heading, position))  # type: ignore[union-attr]
+        return table.numbers(table.find(heading, position))
 
     rapid, long_acting = numbers("rapidactinginsulin", 7), numbers("longactinginsulin", 12)
     calculated = np.nansum(

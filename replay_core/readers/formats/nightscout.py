@@ -15,7 +15,28 @@ from replay_core.readers.wording import counted
 from replay_core.recording import StatedSettings
 from replay_core.units import Floats
 
-TREATMENT_FIELDS = ["eventType", "insulin", "carbs", "duration", "absolute", "rate", "percent", "amount", "automatic", "isSMB", "type", "isValid", "enteredBy", "utcOffset", "profile", "percentage", "timeshift", "enteredinsulin", "splitExt", "relative"]
+TREATMENT_FIELDS = (
+    "eventType",
+    "insulin",
+    "carbs",
+    "duration",
+    "absolute",
+    "rate",
+    "percent",
+    "amount",
+    "automatic",
+    "isSMB",
+    "type",
+    "isValid",
+    "enteredBy",
+    "utcOffset",
+    "profile",
+    "percentage",
+    "timeshift",
+    "enteredinsulin",
+    "splitExt",
+    "relative",
+)
 LOOPS = "loop|openaps|iaps|trio|freeaps|aaps|androidaps"
 # Some uploaders name the insulin of an injection; only this field is searched, since notes are free text.
 INJECTION_FIELD = "insulinInjections"
@@ -160,7 +181,15 @@ def _add_boluses(table: Table, column: dict[str, int], times: Floats, events: Ev
 
 
 def _read_profiles(records: Records, events: Events) -> None:
-    own = ["basal", "carbratio", "sens", "target_low", "target_high", "timezone", "units"]
+    own = (
+        "basal",
+        "carbratio",
+        "sens",
+        "target_low",
+        "target_high",
+        "timezone",
+        "units",
+    )
     table = _plain_dates(records.table(["defaultProfile"], ["store", *own, "startDate", "created_at"]))
     table = table.where(table.filled(len(table.header) - 2, len(table.header) - 1) | (len(table) == 1))
     is_dated = table.filled(len(table.header) - 2, len(table.header) - 1)

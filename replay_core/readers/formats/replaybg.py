@@ -27,6 +27,7 @@ TYPICAL_MEAL_G = 175
 DAILY_CARBS_G = 900
 TYPICAL_BOLUS_UNITS = 35
 LEAST_G_PER_UNIT = 2
+MOST_BOLUS_TO_BASAL = 3
 MEAN_BASAL_UNITS_PER_HOUR = 8
 
 
@@ -86,7 +87,7 @@ def _rates(table: Table, column: int | None) -> Floats:
         table.refuse(
             np.isnan(rates), column, "has no number (NaN), so the amount is unknown. Write 0 if there was none."
         )
-    return np.minimum(rates, 1e9)
+    return rates
 
 
 def _suspects(grams: Floats, units: Floats, basal_rate: Floats) -> tuple[bool, bool, bool]:
@@ -94,11 +95,12 @@ def _suspects(grams: Floats, units: Floats, basal_rate: Floats) -> tuple[bool, b
     days = max(len(grams) * ROW_MINUTES / MINUTES_PER_DAY, 1)
     meals, doses = grams[grams > 0], units[units > 0]
     typical_units = np.median(doses) if len(doses) else 0
-    outweighs_food = (
-        typical_units > TYPICAL_BOLUS_UNITS / 2 and len(meals) > 0 and meals.sum() < LEAST_G_PER_UNIT * doses.sum()
-    )
+    # Large doses are believable beside much food or much basal, but not beside little of both.
+    g_per_unit = meals.sum() / doses.sum() if len(meals) and len(doses) else math.inf
+    dwarfs_basal = doses.sum() / days > MOST_BOLUS_TO_BASAL * 24 * basal_rate.mean()
+    outweighs_food = typical_units > TYPICAL_BOLUS_UNITS / 2 and g_per_unit < LEAST_G_PER_UNIT * (1 + dwarfs_basal)
     return (
-        len(meals) > 0 and (np.median(meals) >= TYPICAL_MEAL_G or meals.sum() / days > DAILY_CARBS_G),
+        len(meals) > 0 and bool(np.median(meals) >= TYPICAL_MEAL_G or meals.sum() / days > DAILY_CARBS_G),
         bool(typical_units >= TYPICAL_BOLUS_UNITS or outweighs_food),
         bool(basal_rate.mean() > MEAN_BASAL_UNITS_PER_HOUR),
     )

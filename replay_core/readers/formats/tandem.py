@@ -1,4 +1,4 @@
-"""Tandem Source, in one file or several, and the older t:connect. They differ in spacing and in how blocks are filed."""
+"""Tandem Source, in one file or several, and the older t:connect. They hold the same blocks."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -12,10 +12,34 @@ from replay_core.readers.table import Table
 from replay_core.recording import StatedSettings
 from replay_core.units import MG_DL_PER_MMOL_L, Floats
 
-FIELDS = ["type", "time", "timezoneOffset", "deviceId", "subType", "deliveryType", "value", "rate", "duration", "normal", "extended", "carbInput", "carbUnits", "insulinCarbRatio", "activeSchedule", "dose.total", "nutrition.carbohydrate.net"]
-SETTINGS_FIELDS = (
-    ["basalSchedules", "carbRatio", "carbRatios", "insulinSensitivity", "insulinSensitivities", "bgTarget", "bgTargets"]
+FIELDS = (
+    "type",
+    "time",
+    "timezoneOffset",
+    "deviceId",
+    "subType",
+    "deliveryType",
+    "value",
+    "rate",
+    "duration",
+    "normal",
+    "extended",
+    "carbInput",
+    "carbUnits",
+    "insulinCarbRatio",
+    "activeSchedule",
+    "dose.total",
+    "nutrition.carbohydrate.net",
 )
+SETTINGS_FIELDS = [
+    "basalSchedules",
+    "carbRatio",
+    "carbRatios",
+    "insulinSensitivity",
+    "insulinSensitivities",
+    "bgTarget",
+    "bgTargets",
+]
 TYPE, TIME = "(tidepooldata)?type$", "(zulu)?time$"
 # Ten seconds in milliseconds, and a week in minutes.
 MILLISECONDS_ABOVE = 10_000

@@ -1,0 +1,145 @@
+"""Whatever the file, the outcome is a recording or an InputError that names the cause."""
+
+import contextlib
+import json
+import re
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from replay_core import InputError, read_recording
+from replay_core.readers import daily_totals, describe, documents, ready_to_fit
+from tests.readers import exports
+from tests.readers.exports import WRITERS, live, opened, zip_bytes
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+SLOTS = live(days=1)[80:100]
+SAMPLES = [write(SLOTS) for write in (*WRITERS, exports.glooko_files)]
+ODD_CELLS = [
+    "",
+    "0",
+    "-1",
+    "1e308",
+    "1e-320",
+    "99999",
+    "nan",
+    "Low",
+    "x",
+    '"',
+    "2025-02-30",
+    "1970-01-01",
+    "12:00",
+    "None",
+    "null",
+    "[]",
+    "{}",
+    "true",
+]
+
+
+def read_or_refuse(files):
+    with contextlib.suppress(InputError):
+        recording = read_recording(opened(files))
+        json.dumps(describe(recording), allow_nan=False)
+        daily_totals(recording)
+        assert ready_to_fit(recording).basal_units is not None
+
+
+@st.composite
+def damaged(draw, samples=SAMPLES):
+    files = dict(draw(st.sampled_from(samples)))
+    name = draw(st.sampled_from(sorted(files)))
+    parts = re.split(rb'([,;\n{}\[\]]|": )', files[name])
+    rng = draw(st.randoms(use_true_random=True))
+    for _ in range(rng.randint(1, 4)):
+        place, action = rng.randrange(len(parts)), rng.random()
+        if action < 0.6:
+            parts[place - place % 2] = rng.choice(ODD_CELLS).encode()
+        elif action < 0.75:
+            parts[place] = rng.choice(parts)
+        elif action < 0.85:
+            parts[place] = rng.randbytes(3)
+        elif action < 0.95:
+            parts[place : place + rng.randint(1, 200)] = [b""]
+        else:
+            parts = parts[: place + 1]
+    return files | {name: b"".join(parts)}
+
+
+@settings(max_examples=400)
+@given(damaged())
+def test_damaged_exports(files):
+    read_or_refuse(files)
+
+
+@given(st.binary(max_size=200) | st.text(max_size=200))
+def test_arbitrary_content(content):
+    read_or_refuse({"file": content})
+
+
+@given(
+    st.randoms(use_true_random=True),
+    st.sampled_from([exports.diary, exports.replaybg, exports.tidepool, exports.tandem]),
+)
+def test_the_order_of_rows_and_a_second_copy_change_nothing(rng, write):
+    shuffled = rng.sample(SLOTS, len(SLOTS))
+    once, twice = read_recording(opened(write(SLOTS))), read_recording(opened(write(shuffled)), opened(write(SLOTS)))
+    assert describe(once) | {"notes": []} == describe(twice) | {"notes": []}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"%PDF-1.7 report", "PDF"),
+        (b"<html>Sign in</html>", "web page"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+        (b"Dear doctor,\nplease find attached\n", "not a table"),
+        (b'[{"name": "x"}]', "not a Nightscout or Tidepool export"),
+        (b'{\n "format": "twin",\n "version": 1\n}', "not a Nightscout or Tidepool export"),
+        (b"Time,Glucose\n", "no rows"),
+        (next(iter(exports.tidepool(SLOTS).values()))[:-1], "cut off"),
+        (next(iter(exports.glooko(SLOTS).values()))[:-30], "cut off"),
+        (next(iter(exports.carelink(SLOTS).values()))[:-40], "cut off"),
+        (next(iter(exports.carelink(SLOTS).values()))[:80], "cut off"),
+        (zip_bytes({"inner.zip": zip_bytes({"a.csv": "x"})}), "zip inside a zip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_foreign_and_truncated_files(content, cause):
+    with pytest.raises(InputError, match=f"upload.*{cause}"):
+        read_recording(opened({"upload": content}))
+
+
+def test_a_missing_file_and_a_wrong_option(tmp_path):
+    with pytest.raises(InputError, match=r"Cannot open.*absent\.csv"):
+        read_recording(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="therapy must be one of"):
+        read_recording(tmp_path, therapy="pens")
+
+
+def test_the_size_limit_counts_what_a_zip_unpacks_to(monkeypatch):
+    monkeypatch.setattr(documents, "MAX_MEGABYTES", 1)
+    for content in (b"0" * 1_000_001, zip_bytes({"a.csv": b"0" * 600_000, "b.csv": b"0" * 600_000})):
+        with pytest.raises(InputError, match="limit of 1 MB"):
+            read_recording(opened({"big": content}))
+
+
+def test_too_many_rows_and_a_stray_cell(tmp_path):
+    workbook = Workbook()
+    workbook.active["A1"] = workbook.active["ZZ1000000"] = "x"
+    workbook.save(tmp_path / "stray.xlsx")
+    for source in (tmp_path / "stray.xlsx", opened({"long": b"1\n" * 2_000_001})):
+        with pytest.raises(InputError, match="past the limit of 2,000,000 rows"):
+            read_recording(source)
+
+
+def test_too_long_a_span_can_be_narrowed():
+    files = {"diary": "Time,Glucose\n2015-02-14 07:00,100\n2025-02-14 07:00,120\n"}
+    with pytest.raises(InputError, match=r"1,000 days.*--first-day"):
+        read_recording(opened(files))
+    assert read_recording(opened(files), first_day=date(2025, 1, 1)).glucose_mg_dl.tolist() == [120]
