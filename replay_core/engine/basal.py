@@ -7,8 +7,8 @@ from replay_core.engine.changes import LongActingChange, day_slices
 from replay_core.engine.scenario import Scenario
 from replay_core.units import MINUTES_PER_DAY, Floats
 
-LONG_ACTING_ONSET_H = 4
-LONG_ACTING_FADE_H = 10
+# An assumed shape for a once-daily insulin: it builds for 4 hours, holds until 18, and is gone at 28.
+LONG_ACTING_HOURS = (0, 4, 18, 28)
 
 
 def changed_basal(recorded_units_per_hour: Floats, minute_of_day: NDArray[np.int64], scenario: Scenario) -> Floats:
@@ -37,15 +37,15 @@ def _rescheduled(rates: Floats, minute_of_day: NDArray[np.int64], scenario: Scen
     return np.where(rates > 0, rates * scale[minute_of_day], where_stopped[minute_of_day])
 
 
-def long_acting_cycle(lasts_h: float) -> Floats:
+def long_acting_cycle() -> Floats:
     """The action of a dose repeated daily, at each minute after the injection, as a multiple of its mean."""
     hours = np.arange(2 * MINUTES_PER_DAY) / 60
-    action = np.interp(hours, [0, LONG_ACTING_ONSET_H, lasts_h - LONG_ACTING_FADE_H, lasts_h], [0, 1, 1, 0])
+    action = np.interp(hours, LONG_ACTING_HOURS, [0, 1, 1, 0])
     cycle = action.reshape(2, MINUTES_PER_DAY).sum(axis=0)
     return cycle / cycle.mean()
 
 
 def _long_acting_scale(change: LongActingChange) -> Floats:
     """The recording spreads each dose evenly, so a new time enters as the difference between two profiles."""
-    was = np.roll(long_acting_cycle(change.lasts_h), round(change.was_at_min))
+    was = np.roll(long_acting_cycle(), round(change.was_at_min))
     return change.tried_units / change.was_units * (1 + (np.roll(was, round(change.moved_by_min)) - was))

@@ -47,7 +47,6 @@ class LongActingChange(Checked):
     moved_by_min: int = setting(
         "Injection moved by", "minutes", default=0, limits=(-MINUTES_PER_DAY, MINUTES_PER_DAY), slider=(-720, 720, 30)
     )
-    lasts_h: float = setting("Fades out after", "hours", default=28, limits=(28, 48))
 
 
 @frozen_settings

@@ -10,6 +10,7 @@ import numpy as np
 from replay_core.engine.callbacks import ReplayCallback
 from replay_core.engine.course import Course
 from replay_core.engine.layout import (
+    NEVER,
     NO_SENSOR,
     POLICY_MEMORY_SLOTS,
     PYTHON_SENSOR,
@@ -28,6 +29,8 @@ from replay_core.engine.views import ModelView, RecordingView, locked
 from replay_core.errors import InputError
 from replay_core.recording import ROW_MINUTES
 from replay_core.units import MINUTES_PER_DAY, Floats
+
+_NO_BOLUS = {"u": 0.0, "k": NEVER}
 
 
 class _ChannelIndex(dict[str, int]):
@@ -49,7 +52,6 @@ class ReplayContext:
         self.output_history = locked(work.output)
         self.input_history = locked(work.inputs)
         self.measurement_history = self.output_history if plan.sensor_kind == NO_SENSOR else locked(work.seen)
-        self.now = work.now[0]
         self.logged: list[Logged] = []
         self._plan, self._work = plan, work
         self._index = _ChannelIndex((name, index) for index, name in enumerate(names))
@@ -57,7 +59,8 @@ class ReplayContext:
         self._inputs: Any = work.inputs.data
         self._seen: Any = work.seen.data
         self._turn: tuple[int, ReplayCallback] = (0, ReplayCallback())
-        self._policies: dict[tuple[int, int], tuple[Policy, Floats, Iterator[int]]] = {}
+        self._last_bolus = _NO_BOLUS
+        self._policies: dict[tuple[int, int], tuple[Policy, Floats, Floats, Iterator[int]]] = {}
 
     @property
     def u(self) -> Floats:
@@ -87,20 +90,26 @@ class ReplayContext:
     def log(self, **fields: Any) -> None:
         self.logged.append(Logged(self.k, self._turn[1], fields))
 
+    def read_last_bolus(self) -> None:
+        """Pass `shared["last_bolus"]`, which any callback may have written, on to compiled code."""
+        if (last := self.shared.get("last_bolus") or _NO_BOLUS) != self._last_bolus:
+            self._last_bolus = dict(last)
+            self._work.now["last_correction_k"], self._work.now["last_correction_units"] = last["k"], last["u"]
+
     def run_policy(self, policy: Policy) -> Action | None:
         """Let a built-in policy decide this step, with memory that belongs to this run."""
         key = (self._turn[0], id(policy))
         if key not in self._policies:
-            packed = pack_policies([policy])[0]
-            turns = policy_turns(packed, np.zeros(POLICY_MEMORY_SLOTS), self._plan, self._work)
-            self._policies[key] = (policy, packed, turns)
-        _, packed, turns = self._policies[key]
+            packed, memory = pack_policies([policy])[0], np.zeros(POLICY_MEMORY_SLOTS)
+            # A compiled generator only borrows its arrays, so they are kept alive here.
+            self._policies[key] = (policy, packed, memory, policy_turns(packed, memory, self._plan, self._work))
+        _, packed, _, turns = self._policies[key]
         if type(policy) not in POLICIES and (current := policy.packed()) != packed[1:].tolist():
             policy.__post_init__()  # A subclass has changed its settings.
             packed[1:] = current
         if next(turns) != REPORTED:
             return None
-        action = Action(*self.now[list(Action._fields)].tolist())
+        action = Action(*self._work.now[list(Action._fields)][0].tolist())
         self.logged.append(Logged(self.k, policy, policy.record(action), action))
         return action
 

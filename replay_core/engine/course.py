@@ -37,6 +37,7 @@ class Course:
         self.stretches = _stretches(twin, recording, own_minute)
         self._events = edited_events(recording, twin.blueprint, UNCHANGED)
         self._last_edited: tuple[object, Events] = (None, self._events)
+        self._last_sensor: tuple[object, Floats] = (None, _NO_ROWS)
         periods, risk_table = pack_periods(self.stretches, twin.blueprint)
         # Copies, because numba would compile everything again for read-only arrays.
         self.unchanged = Plan(
@@ -90,11 +91,17 @@ class Course:
         )
 
     def _sensor_terms(self, scenario: Scenario) -> Floats:
+        """Remembers the last answer, since a slider or a sweep leaves the sensor as it is."""
         assert isinstance(scenario.sensor, Vettoretti19CGM)
-        return scenario.sensor.terms(self.recording.minutes, np.random.default_rng(scenario.seed))
+        key = (scenario.seed, scenario.sensor.parameters, scenario.sensor.standard_normal_draws)
+        last_key, terms = self._last_sensor
+        if key != last_key:
+            terms = scenario.sensor.terms(self.recording.minutes, np.random.default_rng(scenario.seed))
+            self._last_sensor = (key, terms)
+        return terms
 
     def _edited(self, scenario: Scenario) -> Events:
-        """Remembers the last answer, since a slider or a sweep leaves the edits as they are."""
+        """Remembers the last answer too."""
         key = (scenario.meal_edits, scenario.bolus_edits, scenario.treatments)
         if not any(key):
             return self._events

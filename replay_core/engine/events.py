@@ -1,7 +1,7 @@
 """The meals and boluses of a scenario: the recorded ones, edited, removed, scaled and moved."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +57,8 @@ def apply_edits(
     places: dict[object, list[int]] = {}
     for index, event in enumerate(events):
         places.setdefault(event, []).append(index)
-    kept, added = dict(enumerate(events)), []
+    kept = dict(enumerate(events))
+    added: list[Any] = []
     for edit in edits:
         what, kind = ("meal", Meal) if isinstance(edit, MealEdit) else ("bolus", Bolus)
         if not all(event is None or isinstance(event, kind) for event in (edit.recorded, edit.changed)):
@@ -76,13 +77,13 @@ def apply_edits(
                     f"to {recording.time_at(recording.minutes):%d %b %H:%M}."
                 )
             added.append(edit.changed)
-    return tuple(sorted([*kept.values(), *added], key=lambda event: event.minute))  # type: ignore[list-item]
+    return tuple(sorted([*kept.values(), *added], key=lambda event: event.minute))
 
 
 def scaled_meals(meals: Records, scenario: Scenario) -> Records:
     if scenario.carb_scale == 1 and not scenario.remove_treatments:
         return meals
-    meals = meals.copy()
+    meals = _copy(meals)
     meals["grams"] *= np.where(meals["kind"] == _TREATMENT, not scenario.remove_treatments, scenario.carb_scale)
     return meals
 
@@ -102,7 +103,7 @@ def scaled_doses(doses: Records, minute_of_day: NDArray[np.int64], scenario: Sce
     if scale_by_kind.count(1) == len(BOLUS_KINDS) and not by_settings and not by_meal:
         return doses
 
-    doses = doses.copy()
+    doses = _copy(doses)
     kind, units = doses["kind"], doses["units"]
     units *= np.array(scale_by_kind)[kind]
     if by_settings:
@@ -123,6 +124,11 @@ def scaled_doses(doses: Records, minute_of_day: NDArray[np.int64], scenario: Sce
         minute[:] = np.minimum(np.maximum(minute + for_meal * round(scenario.meal_bolus_shift_min), 0), latest)
         doses = doses[minute.argsort(kind="stable")]
     return doses
+
+
+def _copy(records: Records) -> Records:
+    """Byte for byte, which is several times faster than NumPy's copy, field by field."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 def _dose_scale_by_time(changes: Sequence[SettingChange]) -> Floats:

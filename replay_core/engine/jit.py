@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
+import numpy as np
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _VERSIONS_KEPT = 8
+
+# `array[at(i)]` in a hot loop: an unsigned index spares numba's test for counting from the end.
+at: Callable[[int], int] = np.uint64  # type: ignore[assignment]
 
 
 def _cache_folder() -> Path | None:

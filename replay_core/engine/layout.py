@@ -12,7 +12,7 @@ from replay_core.units import Floats
 Records = NDArray[Any]
 Record = Any  # One element of Records, whose fields compiled code reads as attributes.
 
-MAX_MEAL_KINDS = 8
+MAX_MEAL_KINDS = INSULIN_COLUMN = 8
 # A ring of future minutes. A power of two above the longest delay, so that wrapping is one AND.
 ARRIVAL_SLOTS = 256
 POLICY_MEMORY_SLOTS = 8
@@ -32,15 +32,16 @@ def record_type(integers: str = "", floats: str = "", **arrays: int) -> np.dtype
 
 # The model's parameters over one stretch of minutes. `keep_x` is 1 / (1 + x): dividing once beats dividing every step.
 PERIOD = record_type(
-    "start risk_row",
+    "end risk_row",
     "Gb SG p2 f alpha kd ka2 ke tau kempt r1 u2ss Ipb per_VG risk_at_Gb keep_p2 keep_alpha keep_kd keep_ka2 keep_ke",
     SI_per_VI=24,
     kabs=MAX_MEAL_KINDS,
     beta=MAX_MEAL_KINDS,
 )
-BODY = record_type("period pools", "G IG X Isc1 Isc2 Ip")
-# The food of one kind in the gut, with the parameters it was eaten under.
-POOL = record_type("kind", "Qsto1 Qsto2 Qgut kempt keep_kempt kabs keep_kabs appearance")
+# What has been eaten or injected and is waiting out its delay: a ring for each kind of meal, then one for insulin.
+TRANSIT = record_type("pools next_intake next_meal eating_until", arrivals=(MAX_MEAL_KINDS + 1) * ARRIVAL_SLOTS)
+# The food of one kind in the gut, with the parameters it was eaten under. After `busy_until` its stomach is empty.
+POOL = record_type("kind busy_until", "Qsto1 Qsto2 Qgut kempt keep_kempt kabs keep_kabs appearance")
 
 # `later_*` describe the second part of a split dose. `meal_grams` is NaN for a dose that a calculator must leave alone.
 DOSE = record_type("minute duration kind later_delay later_duration", "units later_share meal_grams")
@@ -52,7 +53,7 @@ TREATMENT = record_type("minute meal", "grams trigger_mg_dl")
 # What a policy sees and may change, in human units; then what it reports; then the loop's own counters.
 NOW = record_type(
     "k minute_of_day last_correction_k policy_treatment_k own_treatment_k "
-    "event first_dose next_dose next_meal next_treatment waiting_treatment actions",
+    "event first_dose next_dose next_meal next_announcement next_treatment waiting_treatment actions period",
     "glucose basal_units_per_hour dose_units dose_fixed_units dose_grams meal_grams unbolused_grams "
     "added_units added_grams last_correction_units planned_bolus "
     "amount detail other_detail prev_u new_u",
@@ -101,9 +102,8 @@ class Work(NamedTuple):
     dose_units: Floats
     meal_grams: Floats
     solved_disturbance: Floats
-    body: Records
+    transit: Records
     pools: Records
-    arrivals: Floats
     now: Records
     memory: Floats
     actions: Records
@@ -132,10 +132,9 @@ def new_work(plan: Plan) -> Work:
         np.empty(steps),
         np.empty(len(plan.doses)),
         np.empty(len(plan.meals)),
-        np.empty(len(plan.target_output)),
-        np.empty(1, BODY),
+        np.empty(steps) if len(plan.target_output) else plan.target_output,
+        np.empty(1, TRANSIT),
         np.empty(kinds * len(plan.periods), POOL),
-        np.empty((ARRIVAL_SLOTS, kinds + 1)),
         np.empty(1, NOW),
         np.empty((policies, POLICY_MEMORY_SLOTS)),
         np.empty(steps * policies + 2 * len(plan.treatments), ACTION),

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from replay_core.engine import treatments
-from replay_core.engine.jit import kernel, part
+from replay_core.engine.jit import at, kernel, part
 from replay_core.engine.layout import COMPILED_SENSOR, NEVER, NO_SENSOR, Plan, Record, Work, new_work
-from replay_core.engine.model import start_body, step
+from replay_core.engine.model import Body, start_body, step, step_on_any_inputs
 from replay_core.engine.policies import decide
 from replay_core.engine.policies.base import IDLE, REPORTED
 from replay_core.engine.pump import deliver, spread
@@ -14,30 +14,39 @@ from replay_core.engine.sensor import READING_EVERY_MIN, reading
 from replay_core.units import Floats
 
 TREATMENTS_SLOT = -1
-BODY_STATES = ("G", "IG", "X", "Isc1", "Isc2", "Ip")
+BODY_STATES = Body._fields[1:]
 GUT_STATES = ("Qsto1", "Qsto2", "Qgut")
 # Far above any dose, and low enough that nothing in the model can overflow.
 MAX_INPUT = 1e12
+# A hair over 1/60, so that a whole hour never rounds down.
+_HOURS_PER_MINUTE = 1 / 59.999
 
 
 def execute(plan: Plan) -> Work:
     work = new_work(plan)
-    run(plan, work)
+    (run if len(plan.policies) or len(plan.treatments) else run_open_loop)(plan, work)
     return work
 
 
 @kernel
 def run(plan: Plan, work: Work) -> None:
     """The whole replay, without leaving compiled code. `work` may be used again, and be larger than needed."""
-    _start(plan, work)
-    anything_acts = len(plan.policies) > 0 or len(plan.treatments) > 0
+    body = _start(plan, work)
     for k in range(1, len(plan.minute_of_day)):
-        if anything_acts:
-            _begin_step(k, plan, work)
-            for slot in range(len(plan.policies)):
-                if _apply_policy(plan.policies[slot], work.memory[slot], plan, work) == REPORTED:
-                    _log(slot, work)
-        step(k, plan, work)
+        _begin_step(k, plan, work)
+        for slot in range(len(plan.policies)):
+            if _apply_policy(plan.policies[at(slot)], work.memory[at(slot)], plan, work) == REPORTED:
+                _log(slot, work)
+        body = step(k, body, plan, work)
+        _sense(k, plan, work)
+
+
+@kernel
+def run_open_loop(plan: Plan, work: Work) -> None:
+    """`run` where nothing acts. It compiles in less than half the time, and the first chart needs no more."""
+    body = _start(plan, work)
+    for k in range(1, len(plan.minute_of_day)):
+        body = step(k, body, plan, work)
         _sense(k, plan, work)
 
 
@@ -48,12 +57,12 @@ def run_in_turns(plan: Plan, work: Work, states: Floats, callbacks: int) -> Iter
     After a callback it yields the channel which that callback left invalid, or -1. Resuming a generator costs a tenth
     of a call that must unpack every array again. numba copies a record held across a `yield`, so it holds none.
     """
-    _start(plan, work)
+    body = _start(plan, work)
     for k in range(len(plan.minute_of_day)):
         if k:
-            step(k, plan, work)
+            body = step_on_any_inputs(k, body, plan, work)
             _sense(k, plan, work)
-        _trace(k, work, states)
+        _trace(k, body, work, states)
         if k + 1 == len(plan.minute_of_day):
             break
         _begin_step(k + 1, plan, work)
@@ -69,17 +78,20 @@ def run_in_turns(plan: Plan, work: Work, states: Floats, callbacks: int) -> Iter
 def policy_turns(packed: Floats, memory: Floats, plan: Plan, work: Work) -> Iterator[int]:
     """One built-in policy among Python callbacks: each resumption is its decision for the current step."""
     while True:
+        _observe(work.now[0], plan, work)
         yield _apply_policy(packed, memory, plan, work)
 
 
 @part
-def _start(plan: Plan, work: Work) -> None:
+def _start(plan: Plan, work: Work) -> Body:
     inputs, channels = work.inputs, plan.channels
+    cells = inputs.flat
+    for cell in range(len(plan.minute_of_day) * inputs.shape[1]):
+        cells[cell] = 0.0
     for k in range(len(plan.minute_of_day)):
-        for channel in range(inputs.shape[1]):
-            inputs[k, channel] = 0.0
-        inputs[k, channels.basal] = plan.basal_units_per_hour[k] * (plan.per_amount / 60)
-        inputs[k, channels.t_hour] = plan.minute_of_day[k] // 60
+        row = inputs[at(k)]
+        row[at(channels.basal)] = plan.basal_units_per_hour[at(k)] * (plan.per_amount / 60)
+        row[at(channels.t_hour)] = int(plan.minute_of_day[at(k)] * _HOURS_PER_MINUTE)
     for index in range(len(plan.doses)):
         work.dose_units[index] = plan.doses[index].units
         deliver(plan.doses[index], plan.doses[index].units, inputs, channels.bolus, plan.per_amount)
@@ -93,64 +105,91 @@ def _start(plan: Plan, work: Work) -> None:
     if len(plan.target_output):
         work.solved_disturbance[0] = 0.0
     now = work.now[0]
-    now.first_dose = now.next_dose = now.next_meal = now.next_treatment = now.actions = 0
+    now.first_dose = now.next_dose = now.next_meal = now.next_announcement = now.next_treatment = now.actions = 0
     now.last_correction_k = now.policy_treatment_k = now.own_treatment_k = NEVER
     now.waiting_treatment = -1
     now.last_correction_units = now.prev_u = now.new_u = 0.0
-    start_body(plan, work)
+    body = start_body(plan, work)
     work.seen[0] = plan.start_mg_dl
     _sense(0, plan, work)
+    return body
 
 
 @part
 def _begin_step(k: int, plan: Plan, work: Work) -> None:
-    """Tell the policies which whole doses and meals start now. Those of minute 0 start in step 1."""
     now = work.now[0]
     now.k = k
-    now.minute_of_day = plan.minute_of_day[k]
-    if len(plan.treatments) and treatments.respond(now, plan, work) == REPORTED:
+    now.minute_of_day = plan.minute_of_day[at(k)]
+    while len(plan.treatments) and treatments.respond(now, plan, work) == REPORTED:
         now.glucose = work.output[k - 1]
         _log(TREATMENTS_SLOT, work)
-    now.planned_bolus = work.inputs[k, plan.channels.bolus]
+    if k >= now.next_announcement:
+        _announce(now, plan, work)
+    now.planned_bolus = work.inputs[at(k), at(plan.channels.bolus)]
+    _observe(now, plan, work)
+
+
+@part
+def _announce(now: Record, plan: Plan, work: Work) -> None:
+    """Tell the policies which whole doses and meals start now. Those of minute 0 start in step 1."""
+    k, first_meal = now.k, now.next_meal
     now.dose_units = now.dose_fixed_units = now.dose_grams = now.meal_grams = now.unbolused_grams = 0.0
     now.first_dose = now.next_dose
-    while now.next_dose < len(plan.doses) and plan.doses[now.next_dose].minute <= k:
-        dose = plan.doses[now.next_dose]
+    now.next_announcement = -NEVER
+    for index in range(now.first_dose, len(plan.doses)):
+        dose = plan.doses[index]
+        now.next_announcement = min(now.next_announcement, max(dose.minute, k + 1))
+        if dose.minute > k:
+            break
+        now.next_dose += 1
         now.dose_units += dose.units
         if math.isnan(dose.meal_grams):
             now.dose_fixed_units += dose.units
         else:
             now.dose_grams += dose.meal_grams
-        now.next_dose += 1
-    while now.next_meal < len(plan.meals) and plan.meals[now.next_meal].minute <= k:
-        now.meal_grams += work.meal_grams[now.next_meal]
-        if not plan.meals[now.next_meal].covered:
-            now.unbolused_grams += work.meal_grams[now.next_meal]
+    for index in range(first_meal, len(plan.meals)):
+        meal = plan.meals[index]
+        now.next_announcement = min(now.next_announcement, max(meal.minute, k + 1))
+        if meal.minute > k:
+            break
         now.next_meal += 1
+        now.meal_grams += work.meal_grams[index]
+        if not meal.covered:
+            now.unbolused_grams += work.meal_grams[index]
+
+
+@part
+def _observe(now: Record, plan: Plan, work: Work) -> None:
+    """Show the policies the live inputs, in human units."""
+    row, per_model_unit = work.inputs[at(now.k)], 1.0 / plan.per_amount
+    now.added_units = max(row[at(plan.channels.bolus)] - now.planned_bolus, 0.0) * per_model_unit
+    now.basal_units_per_hour = row[at(plan.channels.basal)] * (60 * per_model_unit)
+    now.added_grams = 0.0
+    now.glucose = work.seen[at(now.k - 1)]
 
 
 @part
 def _apply_policy(packed: Floats, memory: Floats, plan: Plan, work: Work) -> int:
-    """Show a policy the live inputs in human units, and write back what it changes."""
-    now, inputs, channels, per_amount = work.now[0], work.inputs, plan.channels, plan.per_amount
-    k, per_model_unit = now.k, 1.0 / per_amount
-    dose_units = now.dose_units
-    added_units = now.added_units = max(inputs[k, channels.bolus] - now.planned_bolus, 0.0) * per_model_unit
-    basal = now.basal_units_per_hour = inputs[k, channels.basal] * (60 * per_model_unit)
-    now.added_grams = 0.0
-    now.glucose = work.seen[k - 1]
+    """Let a policy decide, and write what it changes into the inputs."""
+    now = work.now[0]
+    dose_units, added_units, basal = now.dose_units, now.added_units, now.basal_units_per_hour
     outcome = decide(int(packed[0]), packed[1:], memory, now, plan, work)
     if outcome == IDLE:
         return outcome
 
+    k, inputs, channels, per_amount = now.k, work.inputs, plan.channels, plan.per_amount
+    if now.basal_units_per_hour != basal:
+        inputs[k, channels.basal] = now.basal_units_per_hour * (per_amount / 60)
     channel = channels.rescue if now.added_grams else channels.bolus
     now.prev_u = inputs[k, channel]
     if now.dose_units != dose_units:
         _resize_doses(now.dose_units / dose_units, now, plan, work)
-    spread(inputs, channels.bolus, k, 1, (now.added_units - added_units) * per_amount)
-    inputs[k, channels.rescue] += now.added_grams * per_amount
-    if now.basal_units_per_hour != basal:
-        inputs[k, channels.basal] = now.basal_units_per_hour * (per_amount / 60)
+    if now.added_units != added_units:
+        spread(inputs, channels.bolus, k, 1, (now.added_units - added_units) * per_amount)
+    if now.added_grams:
+        inputs[k, channels.rescue] += now.added_grams * per_amount
+        work.transit[0].next_intake = k
+        now.added_grams = 0.0
     now.new_u = inputs[k, channel]
     return outcome
 
@@ -179,21 +218,21 @@ def _log(slot: int, work: Work) -> None:
 @part
 def _sense(k: int, plan: Plan, work: Work) -> None:
     if plan.sensor_kind == NO_SENSOR:
-        work.seen[k] = work.output[k]
-    elif plan.sensor_kind == COMPILED_SENSOR and k % READING_EVERY_MIN == 0:
-        index = k // READING_EVERY_MIN
-        work.seen[k] = reading(plan.sensor_terms[index, 0], plan.sensor_terms[index, 1], work.output[k])
+        work.seen[at(k)] = work.output[at(k)]
+    elif plan.sensor_kind == COMPILED_SENSOR and at(k) % at(READING_EVERY_MIN) == 0:
+        terms = plan.sensor_terms[at(k) // at(READING_EVERY_MIN)]
+        work.seen[at(k)] = reading(terms[0], terms[1], work.output[at(k)])
     else:
-        work.seen[k] = work.seen[max(k - 1, 0)]
+        work.seen[at(k)] = work.seen[at(max(k - 1, 0))]
 
 
 @part
-def _trace(k: int, work: Work, states: Floats) -> None:
+def _trace(k: int, body: Body, work: Work, states: Floats) -> None:
     """Write BODY_STATES, then GUT_STATES for each kind of meal, into row `k` of the zeroed `states`."""
-    body = work.body[0]
+    work.now[0].period = body.period
     states[k, 0], states[k, 1], states[k, 2] = body.G, body.IG, body.X
     states[k, 3], states[k, 4], states[k, 5] = body.Isc1, body.Isc2, body.Ip
-    for index in range(body.pools):
+    for index in range(work.transit[0].pools):
         pool = work.pools[index]
         column = len(BODY_STATES) + len(GUT_STATES) * pool.kind
         states[k, column] += pool.Qsto1

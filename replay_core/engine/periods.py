@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replay_core.engine.layout import MAX_MEAL_KINDS, PERIOD, Records
+from replay_core.engine.layout import MAX_MEAL_KINDS, NEVER, PERIOD, Records
 from replay_core.parameters import MEAL_SUFFIXES, PARAMETERS, Blueprint, Theta
 from replay_core.units import Floats
 
@@ -30,18 +30,22 @@ class Stretch(NamedTuple):
 def pack_periods(stretches: Sequence[Stretch], blueprint: Blueprint) -> tuple[Records, Floats]:
     """A Plan's `periods` and `risk_table`. Each `theta` must be complete."""
     exponents = tuple(dict.fromkeys(stretch.theta["r2"] for stretch in stretches))
-    rows = [_period(stretch, blueprint, exponents.index(stretch.theta["r2"]) * _RISK_ROWS) for stretch in stretches]
+    ends = [stretch.start_minute for stretch in stretches[1:]] + [-NEVER]
+    rows = [
+        _period(stretch, end, blueprint, exponents.index(stretch.theta["r2"]) * _RISK_ROWS)
+        for stretch, end in zip(stretches, ends, strict=True)
+    ]
     tables = [_risk_table(r2) for r2 in exponents]
     return np.array(rows, dtype=PERIOD), tables[0] if len(tables) == 1 else np.concatenate(tables)
 
 
-def _period(stretch: Stretch, blueprint: Blueprint, risk_row: int) -> tuple[object, ...]:
+def _period(stretch: Stretch, end: int, blueprint: Blueprint, risk_row: int) -> tuple[object, ...]:
     theta, suffixes = stretch.theta, MEAL_SUFFIXES[blueprint]
     unused = [0.0] * (MAX_MEAL_KINDS - len(suffixes))
     values = {
         **theta,
         **{f"keep_{name}": 1 / (1 + theta[name]) for name in ("p2", "alpha", "kd", "ka2", "ke")},
-        "start": stretch.start_minute,
+        "end": end,
         "risk_row": risk_row,
         "u2ss": stretch.u2ss,
         "Ipb": stretch.u2ss / theta["ke"],

@@ -63,7 +63,7 @@ class Replay:
     ) -> None:
         self.twin, self.scenario, self.recording = twin, scenario, recording
         self.output, self.input = work.output, work.inputs
-        self._plan, self._work, self._logged_in_python = plan, work, logged_in_python or []
+        self.plan, self._work, self._logged_in_python = plan, work, logged_in_python or []
 
     def __getitem__(self, key: str) -> Any:
         if key not in self:
@@ -95,33 +95,33 @@ class Replay:
     @property
     def bolus_units(self) -> Floats:
         """Delivered in each minute."""
-        return self.input[:, self._plan.channels.bolus] / self._plan.per_amount
+        return self.input[:, self.plan.channels.bolus] / self.plan.per_amount
 
     @property
     def basal_units_per_hour(self) -> Floats:
-        return self.input[:, self._plan.channels.basal] * (60 / self._plan.per_amount)
+        return self.input[:, self.plan.channels.basal] * (60 / self.plan.per_amount)
 
     @property
     def carbs_g(self) -> Floats:
         """Eaten in each minute, rescue carbs included."""
-        is_meal = [name.startswith("meal") / self._plan.per_amount for name in channel_names(self.twin.blueprint)]
+        is_meal = [name.startswith("meal") / self.plan.per_amount for name in channel_names(self.twin.blueprint)]
         return self.input @ np.array(is_meal)
 
     @cached_property
     def boluses(self) -> tuple[Given, ...]:
         """Every dose as it was really given, in time order."""
-        return given_boluses(self._plan, self._work, self._giver_by_minute("units"))
+        return given_boluses(self.plan, self._work, self._giver_by_minute("units"))
 
     @cached_property
     def meals(self) -> tuple[Given, ...]:
         """Every meal and treatment as it was really eaten, in time order."""
-        return given_meals(self._plan, self._work, channel_names(self.twin.blueprint), self._giver_by_minute("grams"))
+        return given_meals(self.plan, self._work, channel_names(self.twin.blueprint), self._giver_by_minute("grams"))
 
     def pump_on_board_units(self, first: int = 0, last: int | None = None) -> Floats:
         """The bolus insulin that a pump would count as each minute begins, which is what policies use."""
         first, last, _ = slice(first, last).indices(len(self.output))
         units = np.empty(max(last - first, 0))
-        count_on_board(self._plan, self._work, units, first)
+        count_on_board(self.plan, self._work, units, first)
         return units
 
     def action_rows(self, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None) -> list[ActionRow]:
@@ -155,7 +155,7 @@ class Replay:
         return sorted(entries + self._logged_in_python, key=lambda entry: entry.k)
 
     def _explain(self, entries: list[Logged], unit: GlucoseUnit) -> list[Explanation]:
-        """A user's records are free-form, so the first of a step is credited with what built-in parts do not explain."""
+        """A user's records are free-form, so a step's first is credited with what no built-in part explains."""
         told = [
             entry.by.explain(entry.action, unit)  # type: ignore[union-attr]
             if entry.action
@@ -164,9 +164,9 @@ class Replay:
         ]
         if all(entry.action for entry in entries):
             return told
-        units = {dose.minute: dose.amount for dose in given_boluses(self._plan, self._work, {}) if dose.by}
+        units = {dose.minute: dose.amount for dose in given_boluses(self.plan, self._work, {}) if dose.by}
         names = channel_names(self.twin.blueprint)
-        grams = {meal.minute: meal.amount for meal in given_meals(self._plan, self._work, names, {}) if meal.by}
+        grams = {meal.minute: meal.amount for meal in given_meals(self.plan, self._work, names, {}) if meal.by}
         for entry, each in zip(entries, told, strict=True):
             if entry.action and entry.k in units:
                 units[entry.k] -= each.units

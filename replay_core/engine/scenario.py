@@ -1,6 +1,7 @@
 """A whole what-if, as one value."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from numbers import Integral
 from typing import Any, Literal, Self, get_args
 
@@ -23,7 +24,10 @@ SplitMeals = Literal["all", "breakfast", "lunch", "dinner", "snack"]
 
 MAX_CALLBACKS = 32
 MAX_LISTED = 20_000
+_BUILT_IN = frozenset(POLICIES)
+_OPTIONAL = {"sensor": Sensor, "inputs": Recording, "long_acting": LongActingChange}
 _LISTS = {
+    "callbacks": ReplayCallback,
     "meal_edits": MealEdit,
     "bolus_edits": BolusEdit,
     "basal_schedule": SettingChange,
@@ -107,16 +111,13 @@ class Scenario(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         values = self.__dict__
-        for name, kind in _LISTS.items():
-            if values[name] != ():
-                values[name] = _as_tuple(name, values[name], kind, MAX_LISTED)
-                if name in _SCHEDULES:
-                    check_schedule(_SCHEDULES[name][0], values[name], _SCHEDULES[name][1])
-        if self.callbacks != ():
-            values["callbacks"] = _as_tuple("callbacks", self.callbacks or (), ReplayCallback, MAX_CALLBACKS)
-        for name, kind in (("sensor", Sensor), ("inputs", Recording), ("long_acting", LongActingChange)):
-            if values[name] is not None and not isinstance(values[name], kind):
-                raise InputError(f"A scenario's {name} must be a {kind.__name__} or None.")
+        for name in _LISTS.keys() & values.keys():
+            values[name] = _as_tuple(name, values[name], _LISTS[name])
+            if name in _SCHEDULES and values[name]:
+                check_schedule(_SCHEDULES[name][0], values[name], _SCHEDULES[name][1])
+        for name in _OPTIONAL.keys() & values.keys():
+            if values[name] is not None and not isinstance(values[name], _OPTIONAL[name]):
+                raise InputError(f"A scenario's {name} must be a {_OPTIONAL[name].__name__} or None.")
         if (type(self.seed) is not int and not isinstance(self.seed, Integral)) or not 0 <= self.seed < 2**63:
             raise InputError("The seed must be a whole number, 0 or more.")
         if self.split_meals != "all" and self.split_meals not in get_args(SplitMeals):
@@ -132,7 +133,7 @@ class Scenario(Checked):
     def is_built_in(self) -> bool:
         """Whether nothing in it is a user's code, so that it runs fully compiled and can be saved or cached."""
         built_in_sensor = self.sensor is None or type(self.sensor) is Vettoretti19CGM
-        return built_in_sensor and all(type(callback) in POLICIES for callback in self.callbacks)
+        return built_in_sensor and _BUILT_IN.issuperset(map(type, self.callbacks))
 
     def baseline(self) -> Self:
         """What this is to be compared with: the same days on the same footing, with nothing changed."""
@@ -144,9 +145,9 @@ class Scenario(Checked):
         )
 
 
-def _as_tuple(name: str, items: Any, kind: type, most: int) -> tuple[Any, ...]:
-    if not isinstance(items, list | tuple) or not all(isinstance(item, kind) for item in items):
+def _as_tuple(name: str, items: Any, kind: type) -> tuple[Any, ...]:
+    if not isinstance(items, (list, tuple)) or not all(map(isinstance, items, repeat(kind))):
         raise InputError(f"A scenario's {name} must be a list of {kind.__name__} objects.")
-    if len(items) > most:
+    if len(items) > (most := MAX_CALLBACKS if kind is ReplayCallback else MAX_LISTED):
         raise InputError(f"A scenario holds at most {most} {name}.")
     return tuple(items)

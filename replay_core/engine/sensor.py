@@ -108,7 +108,7 @@ class Vettoretti19CGM(Sensor):
         super().connect_new(connected_at)
         terms = np.empty((math.ceil(self.max_lifetime / self.ts), 2))
         self._wear(terms, connected_at // self.ts, float(self.t_offset), self.rng)
-        self._terms = terms  # type: ignore[misc]
+        self._terms = terms
 
     def measure(self, value: float, past_values: Floats, t: float) -> float:
         gain, offset = self._terms[round((t * MINUTES_PER_DAY - self.t_offset) / self.ts)]

@@ -1,7 +1,8 @@
 """Frozen, checked settings. A field's description drives its validation, its widget and its sweep."""
 
+from collections.abc import Callable
 from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
-from functools import lru_cache
+from functools import lru_cache, wraps
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
@@ -19,7 +20,6 @@ Quantity = Literal[
     "grams",
     "grams_per_unit",
     "minutes",
-    "hours",
     "time_of_day",
     "scale",
     "count",
@@ -33,7 +33,6 @@ UNIT_NAMES: dict[Quantity, str] = {
     "grams": "g",
     "grams_per_unit": "g per unit",
     "minutes": "min",
-    "hours": "hours",
     "time_of_day": "minutes after midnight",
     "scale": "",
     "count": "",
@@ -49,13 +48,14 @@ class Spec(NamedTuple):
     limits: tuple[float, float]
     slider: tuple[float, float, float]
     help: str
+    types: tuple[type, ...] = (float, int)
 
     def check(self, name: str, value: object) -> None:
         least, most = self.limits
         if self.quantity == "switch":
             if not isinstance(value, bool | np.bool_):
                 raise InputError(f"{self.label} ({name}) must be true or false.")
-        elif type(value) is not float and type(value) is not int and not isinstance(value, Real):
+        elif not isinstance(value, Real):
             raise InputError(f"{self.label} ({name}) must be a number.")
         elif not least <= value <= most:  # type: ignore[operator]
             allowed = f"{least:g} and {most:g} {UNIT_NAMES[self.quantity]}".rstrip()
@@ -86,7 +86,9 @@ def setting(
     slider: tuple[float, float, float] | None = None,
     help: str = "",
 ) -> Any:
-    return field(default=default, metadata={"spec": Spec(label, quantity, limits, slider or (*limits, 1), help)})
+    types = (bool,) if quantity == "switch" else (float, int)
+    spec = Spec(label, quantity, limits, slider or (*limits, 1), help, types)
+    return field(default=default, metadata={"spec": spec})
 
 
 def specs(settings: Any) -> dict[str, Spec]:
@@ -94,22 +96,32 @@ def specs(settings: Any) -> dict[str, Spec]:
     return {each.name: each.metadata["spec"] for each in fields(settings) if "spec" in each.metadata}
 
 
-@lru_cache(maxsize=256)
-def described(cls: type) -> tuple[tuple[str, object, Spec], ...]:
-    return tuple((each.name, each.default, each.metadata["spec"]) for each in fields(cls) if "spec" in each.metadata)
+_specs_of_class: Callable[[type], dict[str, Spec]] = lru_cache(maxsize=256)(specs)
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(setting, field, Field))
 def frozen_settings(cls: Class) -> Class:
     """A frozen dataclass that a user's subclass may still change, as callbacks written for ReplayBG do."""
     dataclass(frozen=True)(cls)
+    names = frozenset(each.name for each in fields(cls))
+    all_optional = all(each.default is not MISSING for each in fields(cls))
+    full_init = cls.__init__  # type: ignore[misc]
+
+    @wraps(full_init)
+    def init(self: Any, *values: object, **named: object) -> None:
+        # Leaving defaults on the class saves setting and checking them, which would take as long as a replay.
+        if all_optional and not values and names.issuperset(named) and self.__class__ is cls:
+            self.__dict__.update(named)
+            self.__post_init__()
+        else:
+            full_init(self, *values, **named)
 
     def set_attribute(self: object, name: str, value: object) -> None:
         if type(self) is cls:
             raise FrozenInstanceError(f"cannot assign to {name!r}: use dataclasses.replace")
         object.__setattr__(self, name, value)
 
-    cls.__setattr__ = set_attribute  # type: ignore[assignment,method-assign]
+    cls.__init__, cls.__setattr__ = init, set_attribute  # type: ignore[assignment,method-assign,misc]
     return cls
 
 
@@ -117,7 +129,10 @@ class Checked:
     """Checks each described field when the value is made."""
 
     def __post_init__(self) -> None:
-        values = self.__dict__
-        for name, default, spec in described(type(self)):
-            if (value := values.get(name, default)) is not default:
+        described = _specs_of_class(type(self))
+        for name, value in self.__dict__.items():
+            if (spec := described.get(name)) is not None and (
+                # Plain numbers within their limits, which is nearly all of them, need no closer look.
+                type(value) not in spec.types or not spec.limits[0] <= value <= spec.limits[1]
+            ):
                 spec.check(name, value)

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+from replay_core.engine.gut import swallow
 from replay_core.engine.jit import part
 from replay_core.engine.layout import Plan, Record, Records, Work
-from replay_core.engine.model import withhold_unlogged_rescue
 from replay_core.engine.policies.base import IDLE, Action, Explanation, report
 from replay_core.engine.policies.hypo import SAME_LOW_MIN
 from replay_core.engine.pump import spread
+from replay_core.recording import ROW_MINUTES
 from replay_core.units import LOW_MG_DL, Floats, GlucoseUnit, glucose_text, grams_text
 
 LOOK_BACK_MIN = 20
 WAIT_MIN = 120
+_SAME_SITTING_MIN = 30
 # Keeps a what-if that barely differs from the baseline from moving the treatment.
 _MARGIN_MG_DL = 2.0
 _NO_LOW, _POLICY_TREATED, _EATEN_LATER = range(3)
@@ -55,11 +57,14 @@ def removed_outright(treatments: Records) -> Records:
 
 @part
 def respond(now: Record, plan: Plan, work: Work) -> int:
-    """Leave out a treatment that is due but not needed, or eat one that was left out if its low comes after all."""
+    """Leave out a treatment that is due but not needed, or eat one that was left out if its low comes after all.
+
+    It returns at each thing it has to report, and is called again until it has nothing.
+    """
     k = now.k
     policy_treated = k - now.policy_treatment_k < SAME_LOW_MIN
     while now.next_treatment < len(plan.treatments) and plan.treatments[now.next_treatment].minute <= k:
-        treatment = plan.treatments[now.next_treatment]
+        treatment, waiting = plan.treatments[now.next_treatment], now.waiting_treatment
         now.waiting_treatment = -1
         now.next_treatment += 1
         lowest = work.output[k - 1]
@@ -68,26 +73,37 @@ def respond(now: Record, plan: Plan, work: Work) -> int:
         if lowest <= treatment.trigger_mg_dl and not policy_treated:
             now.own_treatment_k = k
             continue
-        if treatment.meal < 0:
-            withhold_unlogged_rescue(k, treatment.grams * plan.per_amount, work.arrivals, plan.channels)
-        else:
-            meal = plan.meals[treatment.meal]
-            spread(work.inputs, meal.channel, meal.minute, meal.duration, -meal.grams * plan.per_amount)
-            work.meal_grams[treatment.meal] = 0.0
+        _withhold(k, treatment, plan, work)
         if treatment.trigger_mg_dl < 0:  # The scenario removes it outright, which is no decision to report.
             continue
         if not policy_treated:
-            now.waiting_treatment = now.next_treatment - 1
+            same_sitting = waiting >= 0 and k - plan.treatments[waiting].minute <= _SAME_SITTING_MIN
+            now.waiting_treatment = waiting if same_sitting else now.next_treatment - 1
         event = _POLICY_TREATED if policy_treated else _NO_LOW
         return report(now, event, treatment.grams, treatment.trigger_mg_dl, 0.0)
 
-    if now.waiting_treatment >= 0:
+    if 0 <= now.waiting_treatment < now.next_treatment:
         treatment = plan.treatments[now.waiting_treatment]
         if policy_treated or k - treatment.minute > WAIT_MIN:
             now.waiting_treatment = -1
         elif work.output[k - 1] <= treatment.trigger_mg_dl:
-            now.waiting_treatment = -1
+            now.waiting_treatment += 1
             now.own_treatment_k = k
-            work.inputs[k, plan.channels.rescue] += treatment.grams * plan.per_amount
+            channel = plan.channels.rescue if treatment.meal < 0 else plan.meals[treatment.meal].channel
+            work.inputs[k, channel] += treatment.grams * plan.per_amount
+            work.transit[0].next_intake = k
             return report(now, _EATEN_LATER, treatment.grams, treatment.trigger_mg_dl, float(k - treatment.minute))
     return IDLE
+
+
+@part
+def _withhold(k: int, treatment: Record, plan: Plan, work: Work) -> None:
+    mg_per_kg = treatment.grams * plan.per_amount
+    if treatment.meal < 0:
+        # These carbs exist only in the disturbance. The gut is linear, so a negative meal cancels them.
+        for minute in range(k, k + ROW_MINUTES):
+            swallow(work.transit[0], work.pools, plan.channels.rescue_kind, minute, 0.0, -mg_per_kg / ROW_MINUTES)
+    else:
+        meal = plan.meals[treatment.meal]
+        spread(work.inputs, meal.channel, meal.minute, meal.duration, -mg_per_kg)
+        work.meal_grams[treatment.meal] = 0.0

@@ -10,7 +10,7 @@ from replay_core.engine.course import Course
 from replay_core.engine.layout import Plan, Work, channel_names
 from replay_core.engine.loop import BODY_STATES, GUT_STATES
 from replay_core.parameters import MEAL_SUFFIXES
-from replay_core.recording import ROW_MINUTES
+from replay_core.recording import ROW_MINUTES, Recording
 from replay_core.units import Floats
 
 _BOLUS_LABELS = ("B", "L", "D", "S", "C", "C")
@@ -28,6 +28,15 @@ class RecordingView:
     """A callback's `rbg_data`: the scenario's inputs before any callback has acted, under ReplayBG's names."""
 
     yts = ROW_MINUTES
+    body_weight: float
+    u2ss: float
+    tsteps: int
+    data_to_input: dict[int, str]
+    u: Floats
+    bolus: Floats
+    basal: Floats
+    _recording: Recording
+    _plan: Plan
 
     def __init__(self, course: Course, plan: Plan, inputs: Floats) -> None:
         channels = plan.channels
@@ -45,9 +54,6 @@ class RecordingView:
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("rbg_data is read-only: change inputs through ctx.")
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"rbg_data has no {name!r}.")
 
     @cached_property
     def t_hour(self) -> NDArray[np.int64]:
@@ -98,12 +104,12 @@ class ModelView:
         gut = (f"{state}{suffix}" for suffix in MEAL_SUFFIXES[course.blueprint] for state in GUT_STATES)
         names = (*BODY_STATES, *gut)
         self.states = np.zeros((len(work.output), len(names)))
-        self._stretches, self._body = course.stretches, work.body
+        self._stretches, self._now = course.stretches, work.now
         self.__dict__.update(zip(names, locked(self.states).T, strict=True))
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_"):
-            stretch = self._stretches[self._body["period"][0]]
+            stretch = self._stretches[self._now["period"][0]]
             if name in stretch.theta:
                 return stretch.theta[name]
             if name == "u2ss":

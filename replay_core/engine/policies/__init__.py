@@ -41,5 +41,5 @@ def decide(code: int, settings: Floats, memory: Floats, now: Record, plan: Plan,
 def pack_policies(policies: Sequence[Policy]) -> Floats:
     """A row per policy: its code, then its settings."""
     rows = [[policy.code, *policy.packed()] for policy in policies]
-    width = max(map(len, rows), default=1)
-    return np.array([row + [0.0] * (width - len(row)) for row in rows], dtype=np.float64).reshape(len(rows), width)
+    width = max(map(len, rows))
+    return np.array([row + [0.0] * (width - len(row)) for row in rows], dtype=np.float64)

@@ -6,13 +6,14 @@ changes its `dose_units`, `added_units`, `added_grams` or `basal_units_per_hour`
 It hands `plan` and `work` only to `on_board` and `forecast`.
 """
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from replay_core.engine.callbacks import ReplayCallback
 from replay_core.engine.jit import part
 from replay_core.engine.layout import Plan, Record, Work
 from replay_core.engine.pump import counted_units
-from replay_core.engine.settings import CORRECTION_FACTOR_LIMITS, Checked, described, setting
+from replay_core.engine.settings import CORRECTION_FACTOR_LIMITS, Checked, setting, specs
 from replay_core.units import GlucoseUnit
 
 if TYPE_CHECKING:
@@ -54,12 +55,7 @@ class Policy(ReplayCallback, Checked):
 
     def packed(self) -> list[float]:
         """The settings array."""
-        return [getattr(self, name) for name, _, _ in described(self.settings_class())]
-
-    @classmethod
-    def settings_class(cls) -> type:
-        """The built-in class, whose fields the kernel expects, even where a subclass adds more."""
-        return next(each for each in cls.__mro__ if Policy in each.__bases__)
+        return [getattr(self, name) for name in _packed_names(type(self))]  # type: ignore[arg-type]
 
     def action(self, ctx: "ReplayContext") -> None:
         ctx.run_policy(self)
@@ -70,6 +66,12 @@ class Policy(ReplayCallback, Checked):
 
     def explain(self, action: Action, unit: GlucoseUnit) -> Explanation:
         raise NotImplementedError
+
+
+@lru_cache(maxsize=64)
+def _packed_names(cls: type[Policy]) -> tuple[str, ...]:
+    """The built-in class's fields, which are what its kernel expects even where a subclass adds more."""
+    return tuple(specs(next(each for each in cls.__mro__ if Policy in each.__bases__)))
 
 
 def correction_factor_setting(default: float) -> Any:

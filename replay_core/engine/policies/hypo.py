@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from replay_core.engine.jit import part
-from replay_core.engine.layout import NEVER, Plan, Record, Work
+from replay_core.engine.layout import Plan, Record, Work
 from replay_core.engine.policies.base import IDLE, Action, Explanation, Policy, report
 from replay_core.engine.settings import GLUCOSE_LIMITS, WAIT_LIMITS, frozen_settings, setting
 from replay_core.units import Floats, GlucoseUnit, grams_text, number_text
@@ -41,8 +41,7 @@ class HypoTreatment(Policy):
     )
 
     def action(self, ctx: "ReplayContext") -> None:
-        last_bolus = ctx.shared.get("last_bolus") or {"u": 0.0, "k": NEVER}
-        ctx.now["last_correction_k"], ctx.now["last_correction_units"] = last_bolus["k"], last_bolus["u"]
+        ctx.read_last_bolus()
         ctx.run_policy(self)
 
     def record(self, action: Action) -> dict[str, Any]:

@@ -1,0 +1,105 @@
+"""Food and insulin on their way in: delays, and the three compartments of the gut."""
+
+from replay_core.engine.jit import at, part
+from replay_core.engine.layout import ARRIVAL_SLOTS, NEVER, Channels, Record, Records
+from replay_core.units import Floats
+
+_RING = ARRIVAL_SLOTS - 1
+# Emptying a compartment at this level [mg/kg] saves its arithmetic, and keeps it out of slow subnormal numbers.
+_NEGLIGIBLE_FOOD = 1e-9
+
+
+@part
+def book(transit: Record, column: int, minute: int, delay_min: float, amount: float) -> None:
+    """Book an amount for the step it arrives in. Booking ahead means that a change of delay loses nothing."""
+    whole = int(delay_min)
+    late = amount * (delay_min - whole)
+    transit.arrivals[at(column * ARRIVAL_SLOTS + (max(minute + whole, 1) & _RING))] += amount - late
+    if late != 0.0:
+        transit.arrivals[at(column * ARRIVAL_SLOTS + ((minute + whole + 1) & _RING))] += late
+
+
+@part
+def take_arrival(transit: Record, column: int, k: int) -> float:
+    slot = at(column * ARRIVAL_SLOTS + (k & _RING))
+    amount = transit.arrivals[slot]
+    transit.arrivals[slot] = 0.0
+    return amount
+
+
+@part
+def swallow(transit: Record, pools: Records, kind: int, minute: int, delay_min: float, mg_per_kg: float) -> None:
+    book(transit, kind, minute, delay_min, mg_per_kg)
+    pools[kind].busy_until = max(pools[kind].busy_until, minute + int(delay_min) + 1)
+
+
+@part
+def take_in_food(
+    minute: int, row: Floats, period: Record, channels: Channels, meals: Records, transit: Record, pools: Records
+) -> None:
+    """Swallow this minute's food, and note the next minute that has any.
+
+    Steps before then skip the meal and forcing channels, so whoever adds to one must set `next_intake`.
+    """
+    for kind in range(channels.meal_kinds):
+        eaten = row[channels.rescue if kind == channels.rescue_kind else kind]
+        if eaten != 0.0:
+            swallow(transit, pools, kind, minute, period.beta[kind], eaten)
+    while transit.next_meal < len(meals) and meals[transit.next_meal].minute <= minute:
+        meal = meals[transit.next_meal]
+        transit.eating_until = max(transit.eating_until, meal.minute + meal.duration)
+        transit.next_meal += 1
+    if minute + 1 < transit.eating_until:
+        transit.next_intake = minute + 1
+    else:
+        transit.next_intake = meals[transit.next_meal].minute if transit.next_meal < len(meals) else -NEVER
+
+
+@part
+def absorb_food(k: int, transit: Record, pools: Records) -> float:
+    """Ra [mg/kg/min]. The first pools take new food, one per kind; the rest finish food from earlier periods."""
+    appearance = 0.0
+    for index in range(transit.pools):
+        pool = pools[at(index)]
+        gut = pool.Qgut
+        if k <= pool.busy_until:
+            eaten = take_arrival(transit, index, k) if index == pool.kind else 0.0
+            stomach = (pool.Qsto1 + eaten) * pool.keep_kempt
+            ground = (pool.Qsto2 + pool.kempt * stomach) * pool.keep_kempt
+            gut += pool.kempt * ground
+            if abs(stomach) + abs(ground) < _NEGLIGIBLE_FOOD:
+                stomach = ground = 0.0
+            elif k == pool.busy_until:
+                pool.busy_until += 1
+            pool.Qsto1, pool.Qsto2 = stomach, ground
+        elif abs(gut) < _NEGLIGIBLE_FOOD:
+            continue
+        pool.Qgut = gut = gut * pool.keep_kabs
+        appearance += pool.appearance * gut
+    return appearance
+
+
+@part
+def open_pools(pools: Records, kinds: int, period: Record) -> None:
+    """Empty pools with this period's parameters. Food that is booked but has not arrived comes to these."""
+    for kind in range(kinds):
+        pool = pools[kind]
+        pool.kind = kind
+        pool.Qsto1 = pool.Qsto2 = pool.Qgut = 0.0
+        pool.kempt = period.kempt
+        pool.keep_kempt = 1.0 / (1.0 + period.kempt)
+        pool.kabs = period.kabs[kind]
+        pool.keep_kabs = 1.0 / (1.0 + pool.kabs)
+        pool.appearance = period.f * pool.kabs
+
+
+@part
+def close_pools(transit: Record, pools: Records, kinds: int) -> None:
+    """Set aside the food in the gut, to finish under the parameters it was eaten with."""
+    kept = kinds
+    for offset in range(transit.pools):
+        pool = pools[(kinds + offset) % transit.pools]  # Those already set aside come first, to close their ranks.
+        if abs(pool.Qsto1) + abs(pool.Qsto2) + abs(pool.Qgut) >= _NEGLIGIBLE_FOOD:
+            pools[kept] = pool
+            kept += 1
+    transit.pools = kept
