@@ -39,7 +39,7 @@ def install(source: str, python: str, folder: Path) -> Path:
 def use_commands(command: Path, folder: Path) -> None:
     shutil.copy(ROOT / "tests/data/version-1/scenario.json", folder)
     shutil.copy(ROOT / "tests/data/replaybg/twin_day.pkl", folder)
-    shutil.copy(ROOT / "tests/data/table.csv", folder)
+    shutil.copy(ROOT / "tests/data/virtual-adult.csv", folder / "table.csv")
     assert json.loads(run(command, "inspect", "table.csv", "--json", cwd=folder))["readings"] > 200
     run(command, "fit", "table.csv", "--weight", 75, "-o", "twin.json", cwd=folder)
     assert json.loads(run(command, "check", "twin.json", "--json", cwd=folder))

@@ -1,6 +1,7 @@
 """The `glucose-replay` command. Each subcommand imports only what it needs, so that all of them start quickly."""
 
 import argparse
+import io
 import json
 import os
 import re
@@ -18,6 +19,8 @@ BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe has no "→".
     argv = sys.argv[1:] if argv is None else argv
     args = _parser(reads_exports=not {"inspect", "fit"}.isdisjoint(argv)).parse_args(argv)
     try:

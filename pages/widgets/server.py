@@ -19,7 +19,8 @@ from starlette.responses import FileResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-import replay_core
+from replay_core import CorrectionBolus, HypoTreatment, Scenario, Vettoretti19CGM, replay
+from replay_core.analysis.metrics import replay_metrics
 from replay_core.errors import InputError
 from replay_core.storage import DEFAULT_TWIN, bundled_twin
 
@@ -79,9 +80,8 @@ def without_health_data(record: logging.LogRecord) -> bool:
 
 
 def _compile_engine() -> None:
-    policies = [replay_core.CorrectionBolus(), replay_core.HypoTreatment()]
-    scenario = replay_core.Scenario(callbacks=policies, sensor=replay_core.Vettoretti19CGM())
-    replay_core.replay(bundled_twin(DEFAULT_TWIN), scenario)
+    scenario = Scenario(callbacks=[CorrectionBolus(), HypoTreatment()], sensor=Vettoretti19CGM())
+    replay_metrics(replay(bundled_twin(DEFAULT_TWIN), scenario))
 
 
 def _path(name: str) -> str:

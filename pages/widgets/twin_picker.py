@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import get_args
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from pages.widgets import session, twin_folder
@@ -102,6 +103,7 @@ def _open(files: Sequence[UploadedFile]) -> None:
             twins.append(load_twin(file))
         except InputError as error:
             problems.append(str(error))
+        release(file)
     if len(twins) > 1:
         message = f"Opened {len(twins)} separate twins."
         with suppress(InputError):
@@ -114,6 +116,12 @@ def _open(files: Sequence[UploadedFile]) -> None:
         problems.insert(0, str(error))
     st.session_state[_PROBLEMS] = problems
     st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
+
+
+def release(file: UploadedFile) -> None:
+    """Free an upload's bytes. Once its widget is gone, Streamlit would hold them until the session ends."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
 
 
 def _save_form() -> None:

@@ -66,7 +66,9 @@ class StoredRecording(BaseModel):
     notes: Many[str] = ()
 
     def recording(self) -> Recording:
-        return Recording(**dict(self) | {"basal_units_per_hour": self.basal_units_per_hour.per_minute()})
+        values = dict(self)
+        values["basal_units_per_hour"] = self.basal_units_per_hour.per_minute()
+        return Recording(**values)
 
 
 def recording_to_dict(recording: Recording) -> dict[str, Any]:

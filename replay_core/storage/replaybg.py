@@ -18,7 +18,7 @@ from replay_core.units import MINUTES_PER_DAY, Floats, grams_text
 
 _CLASSES = ("MultiMealT1DData", "MultiMealExtendedT1DData", "SingleMealT1DData")
 _KINDS: dict[str, Any] = {"B": "breakfast", "L": "lunch", "D": "dinner", "S": "snack"}
-_MEAL_KINDS = _KINDS | {"H": "treatment"}
+_MEAL_KINDS: dict[str, Any] = _KINDS | {"H": "treatment", "": "snack"}
 _BOLUS_KINDS = _KINDS | {"C": "correction"}
 _MAX_EVENTS = 200_000
 _DAMAGE = (
@@ -82,7 +82,7 @@ def _recording(data: dict[str, Any], rates: dict[str, Floats], blueprint: Bluepr
         return [(row * row_min, float(per_row[row])) for row in np.flatnonzero(per_row).tolist()]
 
     meals = [
-        Meal(minute, grams, _MEAL_KINDS.get(suffix[1:2], "snack"), row_min, not suffix, suffix.endswith("2"))
+        Meal(minute, grams, _MEAL_KINDS[suffix[1:2]], row_min, not suffix, suffix.endswith("2"))
         for suffix in MEAL_SUFFIXES[blueprint]
         if f"meal{suffix}" in rates
         for minute, grams in amounts(f"meal{suffix}")
@@ -96,7 +96,7 @@ def _recording(data: dict[str, Any], rates: dict[str, Floats], blueprint: Bluepr
     rows_read = np.flatnonzero(~np.isnan(glucose_mg_dl))
     start = array(data["t_data"])[0].astype("datetime64[m]").item()
     recording = Recording(
-        start, rates["basal"] * 60, rows_read * row_min, glucose_mg_dl[rows_read], tuple(meals), tuple(boluses)
+        start, rates["basal"] * 60, rows_read * float(row_min), glucose_mg_dl[rows_read], tuple(meals), tuple(boluses)
     )
     recording = with_inferred_kinds(recording)
     if blueprint == "single-meal":
