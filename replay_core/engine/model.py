@@ -48,7 +48,7 @@ def step(k: int, body: Body, plan: Plan, work: Work) -> Body:
     channels, transit, row = plan.channels, work.transit[0], work.inputs[at(k)]
     period = plan.periods[at(index)]
     hour = int(row[at(channels.t_hour)])
-    if k == period.end:
+    if k == period.end and index + 1 < len(plan.periods):
         index += 1
         old, period = period, plan.periods[index]
         X *= period.SI_per_VI[hour] / old.SI_per_VI[int(work.inputs[k - 1, channels.t_hour])]
