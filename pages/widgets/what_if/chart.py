@@ -1,0 +1,45 @@
+"""The chart of the comparison, and what a click on it does."""
+
+from typing import Any
+
+from pages.widgets import session
+from pages.widgets.live_chart import drag_preview, live_chart
+from pages.widgets.what_if.comparison import Comparison
+from pages.widgets.what_if.event_editor import choose_event_near
+from pages.widgets.what_if.state import page_state
+from replay_core.analysis.on_board import carb_layers, insulin_layers
+from replay_core.analysis.spans import day_of
+from replay_core.charts import agp_figure, day_figure
+
+_KEY = "what_if_chart"
+_HEIGHT = 440
+_PIN_ROW_HEIGHT = 18
+
+
+def chart(shown: Comparison, label: str) -> None:
+    live_chart(_figure(shown), _KEY, on_click=_clicked, label=label)
+
+
+def preview(shown: Comparison) -> None:
+    if shown.view == "day" and not page_state().by_therapy:
+        drag_preview(_KEY, shown.twin, shown.scenario, shown.first, shown.last, shown.unit)
+
+
+def _figure(shown: Comparison) -> dict[str, Any]:
+    options: dict[str, Any] = {"unit": shown.unit, "pins": shown.pins}
+    options["height"] = _HEIGHT - _PIN_ROW_HEIGHT * len(shown.pins)
+    if shown.view == "profile":
+        return agp_figure(shown.what_if, shown.baseline, **options)
+    if shown.band is not None:
+        options["band"] = (shown.band.low, shown.band.high)
+    if page_state().on_board:
+        options["insulin_layers"] = insulin_layers(shown.what_if, shown.first, shown.last)
+        options["carb_layers"] = carb_layers(shown.what_if, shown.first, shown.last)
+    return day_figure(shown.what_if, shown.baseline, first=shown.first, last=shown.last, **options)
+
+
+def _clicked(point: Any) -> None:
+    match point:
+        case ["meal" | "bolus" as what, int() | float() as drawn_at]:
+            if (minute := choose_event_near(what, round(drawn_at))) is not None:
+                session.set_day(day_of(session.twin().recording, minute))

@@ -1,0 +1,92 @@
+"""The column of controls."""
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import scenario_widget
+from pages.widgets.therapy import has_pump, therapy_panel, uses_therapy
+from pages.widgets.what_if.idle import SCALED_KINDS
+from pages.widgets.what_if.policies import policy_controls, pump_count_controls
+from pages.widgets.what_if.sensing import follow_switch, sensor_controls
+from pages.widgets.what_if.state import bound, fold, page_state
+from replay_core import BolusCalculator, Scenario
+
+MAIN_SLIDERS = ("bolus_scale", "basal_scale", "carb_scale")
+_BY_KIND = tuple(f"{kind}_bolus_scale" for kind in SCALED_KINDS)
+_PERCENTAGES = (*MAIN_SLIDERS, *_BY_KIND, "meal_bolus_shift_min", "basal_window_scale")
+_REMOVALS = ("remove_corrections", "remove_treatments")
+
+
+def mode_choice() -> None:
+    st.segmented_control(
+        "Change the doses as",
+        (False, True),
+        format_func=lambda by_therapy: "Therapy settings" if by_therapy else "Percentages",
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+        **bound("by_therapy"),
+    )
+
+
+def main_sliders(idle: dict[str, str]) -> None:
+    if not page_state().by_therapy:
+        _widgets(MAIN_SLIDERS, idle)
+
+
+def other_controls(idle: dict[str, str]) -> None:
+    scenario = session.scenario()
+    if page_state().by_therapy:
+        if in_use(scenario, _PERCENTAGES):
+            st.caption("Changes under Percentages apply as well.")
+        therapy_panel()
+    else:
+        if any(isinstance(callback, BolusCalculator) for callback in scenario.callbacks):
+            st.caption("The bolus calculator under Therapy settings sets the doses, so scaling them does little.")
+        elif uses_therapy(scenario):
+            st.caption("Changes under Therapy settings apply as well.")
+        _finer_percentages(idle)
+    with st.container(key="switches", gap="xsmall"):
+        policy_controls()
+        sensor_controls()
+        follow_switch()
+    if (section := _fold("More", "more", _REMOVALS)).open:
+        with section:
+            _widgets(_REMOVALS, idle)
+            pump_count_controls()
+
+
+def wants_therapy(scenario: Scenario) -> bool:
+    """Which of the two panels shows a scenario that has just arrived."""
+    return uses_therapy(scenario) and not in_use(scenario, _PERCENTAGES)
+
+
+def in_use(scenario: Scenario, fields: tuple[str, ...]) -> bool:
+    return any(getattr(scenario, field) != getattr(Scenario, field) for field in fields)
+
+
+def _finer_percentages(idle: dict[str, str]) -> None:
+    by_meal = ("meal_bolus_shift_min", *_BY_KIND)
+    if (section := _fold("Bolus timing and each meal", "by_meal", by_meal)).open:
+        with section:
+            _widgets(by_meal, idle)
+    if (section := _fold("Basal in a time window", "basal_window", ("basal_window_scale",))).open:
+        with section:
+            if not has_pump() and session.scenario().basal_window_scale == 1:
+                st.caption("Long-acting insulin cannot change by the hour. Switch on “On a pump” below to try it.")
+                return
+            _widgets(("basal_window_scale", "basal_window_start_min"), idle)
+            # Left enabled, since people choose the hours first.
+            scenario_widget("basal_window_end_min")
+            if reason := idle.get("basal_window_end_min"):
+                st.caption(reason)
+
+
+def _fold(label: str, key: str, fields: tuple[str, ...]) -> st.delta_generator.DeltaGenerator:
+    """A folded section must not hide that it holds a change."""
+    return fold(label + (" :blue-badge[changed]" if in_use(session.scenario(), fields) else ""), key)
+
+
+def _widgets(fields: tuple[str, ...], idle: dict[str, str]) -> None:
+    for field in fields:
+        scenario_widget(field, idle_because=idle.get(field, ""))

@@ -1,0 +1,80 @@
+"""The tabs beside the chart. Only the open one is worked out."""
+
+from html import escape
+from typing import get_args
+
+import streamlit as st
+
+from pages.widgets.therapy_treatments import treatments_panel
+from pages.widgets.what_if.action_table import action_table_html
+from pages.widgets.what_if.comparison import Comparison
+from pages.widgets.what_if.event_editor import event_editor
+from pages.widgets.what_if.state import Tab, bound, fold
+from replay_core.analysis.events import Episode
+from replay_core.analysis.low_causes import low_causes
+from replay_core.analysis.summary import metric_rows
+from replay_core.charts.bands import bands_html
+
+MAX_EPISODES = 20
+
+
+def details(shown: Comparison) -> None:
+    actions, edit, lows, metrics = st.tabs(get_args(Tab), **bound("tab"))
+    if actions.open:
+        actions.html(action_table_html(shown))
+    elif edit.open:
+        with edit:
+            if shown.view != "day":
+                st.caption(f"**{shown.day.label}**. For another day, click one of its doses or choose Day above.")
+            event_editor(shown.day.first, shown.day.last)
+    elif lows.open:
+        with lows:
+            st.html(_lows_html(shown))
+            if (section := fold("Recorded rescue carbs", "rescue_list")).open:
+                with section:
+                    treatments_panel()
+    else:
+        metrics.html(_metrics_html(shown))
+
+
+def _lows_html(shown: Comparison) -> str:
+    found = shown.metrics[1].lows
+    last = found[MAX_EPISODES].start if len(found) > MAX_EPISODES else shown.last
+    parts = []
+    for low in low_causes(shown.what_if, shown.first, last):
+        start = shown.twin.recording.time_at(low.start)
+        day = "" if shown.view == "day" else f"{start:%a} {start.day} {start:%b}: "
+        parts.append(f"<h4>{day}{escape(low.heading(shown.unit))}</h4><p>{escape(low.sentence(shown.unit))}</p>")
+    if not found:
+        parts.append("<p>There is no low of 15 minutes or more in this span.</p>")
+    elif len(found) > MAX_EPISODES:
+        parts.append(f"<p>These are the first {MAX_EPISODES} of {len(found)} lows. View a day for the others.</p>")
+    return f'<div class="lows">{"".join(parts)}</div>'
+
+
+def _metrics_html(shown: Comparison) -> str:
+    names = ["Baseline", "What-if", *shown.pins]
+    head = "".join(f'<th class="number">{escape(name)}</th>' for name in names)
+    rows = "".join(
+        f'<tr><th title="{escape(row.help)}">{escape(row.label)}'
+        f"{f'<br><small>goal {escape(row.goal)}</small>' if row.goal else ''}</th>"
+        + "".join(f'<td class="number">{escape(value)}</td>' for value in row.values)
+        + "</tr>"
+        for row in metric_rows(shown.metrics, shown.unit)
+    )
+    episodes = "".join(
+        _episodes_html(f"{name} {what}", found, shown)
+        for name, metrics in zip(names[:2], shown.metrics, strict=False)
+        for what, found in (("lows", metrics.lows), ("highs", metrics.highs))
+        if found
+    )
+    bars = bands_html(dict(zip(names, shown.metrics, strict=True)), shown.unit)
+    table = f"<table><thead><tr><th>{escape(shown.span.label)}</th>{head}</tr></thead><tbody>{rows}</tbody></table>"
+    return f'<div class="metrics">{bars}{table}{episodes}</div>'
+
+
+def _episodes_html(title: str, found: tuple[Episode, ...], shown: Comparison) -> str:
+    lines = [episode.text(shown.twin.recording, shown.unit) for episode in found[:MAX_EPISODES]]
+    if len(found) > MAX_EPISODES:
+        lines.append(f"and {len(found) - MAX_EPISODES} more")
+    return f"<h4>{title}</h4><p>{'<br>'.join(map(escape, lines))}</p>"

@@ -1,0 +1,205 @@
+"""The day's meals and boluses, and a small editor for the chosen one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import attempt, change
+from pages.widgets.what_if.event_rows import Event, EventRow, added_id, event_rows, with_event, with_kind
+from pages.widgets.what_if.state import bound, page_state, wired
+from replay_core import Bolus, Meal, Recording
+from replay_core.errors import InputError
+from replay_core.recording import BOLUS_KINDS, MAX_DOSE_UNITS, MAX_MEAL_GRAMS, MEAL_KINDS
+from replay_core.units import grams_text, units_text
+
+_NEW = {"new meal": Meal(0, 20.0, "snack"), "new bolus": Bolus(0, 1.0, "correction")}
+_KIND_NAMES = {"treatment": "Rescue carbs"}
+_FIVE_MINUTES = timedelta(minutes=5)
+_CLICK_REACH_MIN = 10
+
+
+def event_editor(first: int, last: int) -> None:
+    state, recording, scenario = page_state(), session.twin().recording, session.scenario()
+    rows = {row.id: row for row in event_rows(recording, scenario, first, last)}
+    with st.container(key="event_form", gap="xsmall"):
+        if state.chosen_event in _NEW:
+            _add_form(_NEW[state.chosen_event], first, last)
+        elif state.chosen_event in rows:
+            _edit_form(rows[state.chosen_event], first, last)
+        else:
+            st.caption("Choose a meal or bolus, here or on the chart. Amounts are as recorded, before any scaling.")
+    _table(rows, recording)
+    with st.container(horizontal=True, gap="xsmall"):
+        for name in _NEW:
+            st.button(name.replace("new", "Add"), size="small", on_click=_choose, args=(name,))
+        if scenario.meal_edits or scenario.bolus_edits:
+            st.button("Clear edits", size="small", on_click=lambda: change(meal_edits=(), bolus_edits=()))
+
+
+def choose_event_near(what: str, minute: int) -> int | None:
+    """Open the editor on the meal or bolus drawn at this minute, and return where the table has it."""
+    scenario, recording, state = session.scenario(), session.twin().recording, page_state()
+
+    def distance_min(row: EventRow) -> float:
+        event = row.shown
+        if isinstance(event, Meal) or event.kind in ("correction", "automatic"):
+            return abs(event.minute - minute)
+        moved = min(max(event.minute + scenario.meal_bolus_shift_min, 0), recording.minutes)
+        later = [moved + scenario.split_delay_min] if scenario.split_share else []
+        return min(abs(drawn - minute) for drawn in (moved, *later, event.minute))
+
+    rows = [row for row in event_rows(recording, scenario, 0, recording.minutes) if row.id.startswith(what)]
+    row = min(rows, key=lambda each: (distance_min(each), each.is_automatic), default=None)
+    if row is None or distance_min(row) > _CLICK_REACH_MIN:
+        state.tab = "Actions"
+        st.toast("A policy gave that one. Change the policy's settings to change it.")
+        return None
+    state.tab, state.chosen_event = "Edit", row.id
+    return row.shown.minute
+
+
+def _table(rows: dict[str, EventRow], recording: Recording) -> None:
+    state = page_state()
+    automatic = [row for row in rows.values() if row.is_automatic]
+    labels = {
+        row.id: _label(row, recording)
+        for row in rows.values()
+        if state.list_automatic or not row.is_automatic or row.id == state.chosen_event
+    }
+    if labels:
+        chosen = state.chosen_event if state.chosen_event in labels else None
+        st.radio(
+            "Meals and boluses",
+            labels,
+            index=None,
+            format_func=labels.__getitem__,
+            label_visibility="collapsed",
+            width="stretch",
+            **wired("events", chosen, _choose, shape=tuple(labels.items())),
+        )
+    else:
+        st.caption("No meal or bolus is recorded on this day.")
+    if automatic:
+        total = units_text(sum(_amount(row.shown) for row in automatic))
+        st.checkbox(f"List the pump's {len(automatic)} automatic doses ({total})", **bound("list_automatic"))
+    if any(row.shown.kind_inferred for row in rows.values() if row.id in labels):
+        st.caption("? marks a kind inferred from the meals and glucose around it. Choose the row to correct it.")
+
+
+def _label(row: EventRow, recording: Recording) -> str:
+    """The style sheet lays the bold time, the name and the italic amount out as columns."""
+    event = row.shown
+    name = _name(event) + ("?" if event.kind_inferred else "")
+    if row.edit is not None:
+        note = "added" if row.recorded is None else "removed" if row.current is None else "changed"
+        name = f"{name if row.current else f'~~{name}~~'} :blue-badge[{note}]"
+    return f"**{recording.time_at(event.minute):%H:%M}** {name} *{_amount_text(event)}*"
+
+
+def _edit_form(row: EventRow, first: int, last: int) -> None:
+    event, recording = row.shown, session.twin().recording
+
+    def edit(make: Callable[[], Event | None]) -> None:
+        attempt(lambda scenario: with_event(scenario, _now(row), make()))
+
+    def move(clock: time) -> None:
+        edit(lambda: replace(_now(row).shown, minute=_minute_at(clock, first, last, event.minute)))
+
+    def resize(amount: float) -> None:
+        edit(lambda: _with_amount(_now(row).shown, amount))
+
+    if row.current is not None:
+        _fields(
+            event,
+            wired("event_time", recording.time_at(event.minute).time(), move),
+            wired("event_amount", float(_amount(event)), resize, shape=type(event)),
+            wired("event_kind", event.kind, lambda kind: edit(lambda: with_kind(_now(row), kind)), shape=type(event)),
+        )
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if row.current is not None:
+            st.button("Remove", size="small", on_click=edit, args=(lambda: None,))
+        if (recorded := row.recorded) is not None and row.edit is not None:
+            st.button("Restore", size="small", on_click=edit, args=(lambda: recorded,))
+            st.caption(f"Was {_amount_text(recorded)} at {recording.time_at(recorded.minute):%H:%M}", width="content")
+
+
+def _add_form(event: Event, first: int, last: int) -> None:
+    name = type(event).__name__.lower()
+    keys = [f"new_{name}_{part}" for part in ("time", "amount", "kind")]
+    middle = session.twin().recording.time_at((first + last) // 2).time().replace(minute=0)
+
+    def add() -> None:
+        clock, amount, kind = (st.session_state[key] for key in keys)
+
+        def added() -> Event:
+            return replace(_with_amount(event, amount), minute=_minute_at(clock, first, last, first), kind=kind)
+
+        if attempt(lambda scenario: with_event(scenario, EventRow("", None, event), added())):
+            _choose(added_id(session.scenario(), event))
+
+    with st.form(f"new_{name}", border=False):
+        index = _kinds(event).index(event.kind)
+        time_args, amount_args = {"key": keys[0], "value": middle}, {"key": keys[1], "value": _amount(event)}
+        _fields(event, time_args, amount_args, {"key": keys[2], "index": index})
+        with st.container(horizontal=True, gap="xsmall"):
+            st.form_submit_button(f"Add this {name}", type="primary", on_click=add)
+            st.form_submit_button("Cancel", on_click=_choose, args=(None,))
+
+
+def _fields(event: Event, time_args: dict, amount_args: dict, kind_args: dict) -> None:
+    label, most, step = ("Grams", MAX_MEAL_GRAMS, 5.0) if isinstance(event, Meal) else ("Units", MAX_DOSE_UNITS, 0.5)
+    time_column, amount_column, kind_column = st.columns([3, 3, 5], gap="xsmall", wrap=False)
+    time_column.time_input("Time", step=_FIVE_MINUTES, format="24h", required=True, **time_args)
+    amount_column.number_input(label, 0.0, most, step=step, format="%g", required=True, **amount_args)
+    kind_column.selectbox("Kind", _kinds(event), format_func=_kind_name, **kind_args)
+
+
+def _now(row: EventRow) -> EventRow:
+    """The row as the scenario has it now: two fields can change before the page is drawn again."""
+    recording = session.twin().recording
+    rows = event_rows(recording, session.scenario(), 0, recording.minutes)
+    if found := next((each for each in rows if each.id == row.id), None):
+        return found
+    raise InputError("That meal or bolus is no longer in the scenario.")
+
+
+def _minute_at(clock: time, first: int, last: int, near: int) -> int:
+    """When, in the day being viewed, the clock read this. In a day and a half, it can do so twice."""
+    recording = session.twin().recording
+    dates = {recording.time_at(minute).date() for minute in (first, (first + last) // 2, last - 1)}
+    minutes = (recording.minute_at(datetime.combine(date, clock)) for date in dates)
+    if inside := [minute for minute in minutes if first <= minute < last]:
+        return min(inside, key=lambda minute: abs(minute - near))
+    span = f"{recording.time_at(first):%H:%M} to {recording.time_at(last):%H:%M}"
+    raise InputError(f"This day was recorded from {span}. Choose a time between them.")
+
+
+def _choose(event_id: str | None) -> None:
+    page_state().chosen_event = event_id
+
+
+def _kinds(event: Event) -> tuple[str, ...]:
+    return MEAL_KINDS if isinstance(event, Meal) else BOLUS_KINDS
+
+
+def _kind_name(kind: str) -> str:
+    return _KIND_NAMES.get(kind, kind.capitalize())
+
+
+def _name(event: Event) -> str:
+    return _kind_name(event.kind) + ("" if isinstance(event, Meal) else " bolus")
+
+
+def _amount(event: Event) -> float:
+    return event.grams if isinstance(event, Meal) else event.units
+
+
+def _amount_text(event: Event) -> str:
+    return grams_text(event.grams) if isinstance(event, Meal) else units_text(event.units)
+
+
+def _with_amount(event: Event, amount: float) -> Event:
+    return replace(event, grams=amount) if isinstance(event, Meal) else replace(event, units=amount)

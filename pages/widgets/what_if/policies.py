@@ -1,0 +1,125 @@
+"""A switch for each policy, and its settings, all made from the policy's own fields."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import attempt, change, policy_in, scenario_widget, with_policy
+from pages.widgets.settings import setting_widget
+from pages.widgets.therapy import has_pump, pump_switch
+from pages.widgets.what_if.idle import recorded_counts
+from pages.widgets.what_if.state import fold, page_state, wired
+from replay_core import BolusCalculator, CorrectionBolus, HybridClosedLoop, HypoTreatment, PredictiveSuspend, Scenario
+from replay_core.engine.policies import POLICIES
+from replay_core.engine.policies.base import Policy
+from replay_core.engine.settings import specs
+
+# The calculator has a schedule, so it belongs to the therapy settings.
+_OFFERED = tuple(kind for kind in POLICIES if kind is not BolusCalculator)
+_NEED_A_PUMP = (HybridClosedLoop, PredictiveSuspend)
+# What a policy can stand in for: the field that removes it, its kinds, and its name.
+_REPLACES: dict[type[Policy], tuple[str, tuple[str, ...], str]] = {
+    CorrectionBolus: ("remove_corrections", ("correction", "automatic"), "corrections"),
+    HybridClosedLoop: ("remove_corrections", ("correction", "automatic"), "corrections"),
+    HypoTreatment: ("remove_treatments", ("treatment",), "rescue carbs"),
+}
+
+
+def policy_controls() -> None:
+    for kind in _OFFERED:
+        if kind not in _NEED_A_PUMP:
+            _policy(kind)
+    pump_switch("policies_on_pump")
+    for kind in _NEED_A_PUMP:
+        if has_pump() or policy_in(session.scenario(), kind):
+            _policy(kind)
+    if not has_pump():
+        st.caption("Suspension, timed basal and a closed loop need a pump.")
+
+
+def pump_count_controls() -> None:
+    st.caption("Policies and the action table count insulin on board as a pump would, with this curve.")
+    scenario_widget("insulin_duration_min", label="Insulin duration")
+    scenario_widget("insulin_peak_min", label="Time to peak")
+
+
+def _policy(kind: type[Policy]) -> None:
+    policy = policy_in(session.scenario(), kind)
+    st.toggle(kind.title, help=kind.rule, **wired(kind.__name__, policy is not None, partial(_switch, kind)))
+    if policy is None:
+        return
+    with st.container(key=f"policy_{kind.__name__}", gap="xsmall"):
+        if kind in _REPLACES:
+            _on_top_or_instead(kind, *_REPLACES[kind])
+        if (settings := fold("Settings", _fold_key(kind))).open:
+            with settings:
+                _settings(kind, policy)
+
+
+def _settings(kind: type[Policy], policy: Policy) -> None:
+    idle = _idle_settings(policy, session.scenario())
+    for name, spec in specs(kind).items():
+        setting_widget(
+            spec,
+            getattr(policy, name),
+            key=f"{kind.__name__}_{name}",
+            on_change=partial(_tune, kind, name),
+            idle_because=idle.get(name, ""),
+        )
+    if isinstance(policy, HypoTreatment) and not idle and not policy.stacking_carbs:
+        st.caption("The window changes nothing until there are extra carbs.")
+
+
+def _idle_settings(policy: Policy, scenario: Scenario) -> dict[str, str]:
+    if not isinstance(policy, HypoTreatment):
+        return {}
+    if policy_in(scenario, CorrectionBolus) is None:
+        return {
+            "stacking_window_min": "Correction bolus is off, so the window has no doses to see.",
+            "stacking_carbs": "Needs Correction bolus and a stacking window.",
+        }
+    return {} if policy.stacking_window_min else {"stacking_carbs": "Set a stacking window first."}
+
+
+def _on_top_or_instead(kind: type[Policy], field: str, kinds: tuple[str, ...], name: str) -> None:
+    scenario = session.scenario()
+    counts = recorded_counts(session.twin(), scenario)
+    if count := sum(counts[each] for each in kinds):
+        st.radio(
+            f"The recorded {name} ({count})",
+            (False, True),
+            format_func=lambda removed: "Replace them" if removed else "Act on top",
+            horizontal=True,
+            **wired(f"{kind.__name__}_replaces", getattr(scenario, field), lambda removed: change(**{field: removed})),
+        )
+
+
+def _switch(kind: type[Policy], on: bool) -> None:
+    resting = page_state().resting_policies
+    if on:
+        attempt(lambda scenario: with_policy(scenario, kind, resting.get(kind) or kind()))
+        for other in _OFFERED:
+            st.session_state[_fold_key(other)] = other is kind
+    else:
+        resting[kind] = policy_in(session.scenario(), kind)
+        attempt(lambda scenario: _without(scenario, kind))
+
+
+def _without(scenario: Scenario, kind: type[Policy]) -> Scenario:
+    """What the policy stood in for comes back, unless another policy still stands in for it."""
+    scenario = with_policy(scenario, kind, None)
+    still_replaced = {field for other, (field, *_) in _REPLACES.items() if policy_in(scenario, other)}
+    if kind in _REPLACES and (field := _REPLACES[kind][0]) not in still_replaced:
+        return replace(scenario, **{field: False})  # type: ignore[arg-type]
+    return scenario
+
+
+def _tune(kind: type[Policy], name: str, value: object) -> None:
+    if policy := policy_in(session.scenario(), kind):
+        attempt(lambda scenario: with_policy(scenario, kind, replace(policy, **{name: value})))  # type: ignore[type-var]
+
+
+def _fold_key(kind: type[Policy]) -> str:
+    return f"{kind.__name__}_settings"

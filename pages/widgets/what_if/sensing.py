@@ -1,0 +1,49 @@
+"""What the policies see, and what the baseline stands on: the sensor, and following the recorded CGM."""
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import change
+from pages.widgets.what_if.state import wired
+from replay_core import Scenario, Twin, Vettoretti19CGM
+from replay_core.analysis.treatments import starting_scenario
+
+# A browser's numbers are exact only up to here.
+_LARGEST_SEED = 2**53 - 1
+
+
+def follows(twin: Twin, scenario: Scenario) -> bool:
+    return twin.follows_recording if scenario.follow_recording is None else scenario.follow_recording
+
+
+def sensor_controls() -> None:
+    scenario = session.scenario()
+    st.toggle(
+        "Noisy CGM sensor",
+        help="Policies then see readings with a real sensor's bias and noise. Metrics stay those of the true glucose.",
+        **wired("sensor", scenario.sensor is not None, lambda on: change(sensor=Vettoretti19CGM() if on else None)),
+    )
+    if scenario.sensor is None:
+        return
+    shown_seed = min(scenario.seed, _LARGEST_SEED)
+    with st.container(key="sensor_settings", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            st.number_input("Seed", 0, _LARGEST_SEED, **wired("seed", shown_seed, lambda seed: change(seed=seed)))
+            st.button("New sensor", on_click=lambda: change(seed=(session.scenario().seed + 1) % _LARGEST_SEED))
+        if not scenario.callbacks:
+            st.caption("No policy reads it, so the curve stays the same.")
+
+
+def follow_switch() -> None:
+    st.toggle(
+        "Follow the recorded CGM",
+        help="On: the baseline reproduces the recording, unlogged snacks and real lows included, and the what-if is "
+        "replayed on top of it. Off: the model alone.",
+        **wired("follow_recording", follows(session.twin(), session.scenario()), _follow),
+    )
+
+
+def _follow(on: bool) -> None:
+    twin = session.twin()
+    follow = None if on == twin.follows_recording else on
+    change(follow_recording=follow, treatments=starting_scenario(twin, follow).treatments)

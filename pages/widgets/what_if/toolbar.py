@@ -1,0 +1,73 @@
+"""The rows above the result: which twin, which days, and what to do with the what-if."""
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import attempt, undo
+from pages.widgets.text import plain
+from pages.widgets.twin_picker import twin_picker, unit_switch
+from pages.widgets.verdict import verdict_badge
+from pages.widgets.what_if.exports import export_menu
+from pages.widgets.what_if.pins import pins_menu
+from pages.widgets.what_if.state import bound, page_state, wired
+from replay_core.analysis.spans import day_spans
+from replay_core.analysis.treatments import starting_scenario
+
+_VIEWS = {"day": "Day", "all": "All days", "profile": "Profile (AGP)"}
+_ON_BOARD_HELP = (
+    "Show the insulin and carbs still to act in this twin, a layer for each dose, and what a pump would count."
+)
+
+
+def twin_row() -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="twin_bar"):
+        twin_picker()
+        st.caption(plain(session.twin().story), width="stretch")
+        verdict_badge(session.twin(), session.unit())
+        unit_switch()
+
+
+def toolbar() -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar"):
+        _days()
+        if page_state().view != "profile":
+            st.toggle("On board", help=_ON_BOARD_HELP, **bound("on_board"))
+        st.space("stretch")
+        st.button("Undo", size="medium", shortcut="Ctrl+Z", on_click=undo, key="undo")
+        st.button("Reset", size="medium", on_click=_reset, key="reset")
+        pins_menu()
+        export_menu()
+
+
+def _days() -> None:
+    days = day_spans(session.twin().recording)
+    if len(days) < 2:
+        return
+    day = min(session.day(), len(days) - 1)
+    st.segmented_control(
+        "View", _VIEWS, format_func=_VIEWS.__getitem__, required=True, label_visibility="collapsed", **bound("view")
+    )
+    if page_state().view != "day":
+        return
+    st.button(
+        "Previous day", key="previous_day", size="medium", disabled=day == 0, on_click=_step, args=(-1, len(days))
+    )
+    st.selectbox(
+        "Day",
+        range(len(days)),
+        format_func=lambda index: days[index].label.split(",")[0],
+        label_visibility="collapsed",
+        width=130,
+        **wired("day", day, session.set_day, shape=days),
+    )
+    last = day == len(days) - 1
+    st.button("Next day", key="next_day", size="medium", disabled=last, on_click=_step, args=(1, len(days)))
+
+
+def _step(by: int, days: int) -> None:
+    session.set_day(min(max(min(session.day(), days - 1) + by, 0), days - 1))
+
+
+def _reset() -> None:
+    attempt(lambda _: starting_scenario(session.twin()))
+    page_state().resting_policies.clear()
