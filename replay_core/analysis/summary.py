@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from replay_core.analysis.checks import beyond_recording
 from replay_core.analysis.events import SHORTEST_MIN, Episode, lows
 from replay_core.analysis.metrics import BANDS, Metrics, band_counts
 from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN, bounds, moment_text
@@ -97,7 +98,8 @@ def caveats(what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: 
     beyond += [f"above {glucose_text(READABLE_MAX_MG_DL, unit)}"] if levels.max() > READABLE_MAX_MG_DL else []
     if beyond:
         found.append(f"Glucose goes {' and '.join(beyond)}, beyond what the model can tell, so the figures are rough.")
-    return found
+    far_beyond = beyond_recording(what_if)
+    return [*found, far_beyond] if far_beyond else found
 
 
 def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list[MetricRow]:

@@ -10,7 +10,7 @@ from replay_core.engine.policies import POLICIES
 from replay_core.engine.policies.calculator import BolusCalculator
 from replay_core.engine.scenario import Scenario
 from replay_core.engine.sensor import Vettoretti19CGM
-from replay_core.engine.settings import UNIT_NAMES, Quantity, described
+from replay_core.engine.settings import UNIT_NAMES, Quantity, specs
 from replay_core.recording import Bolus, Meal, Recording
 from replay_core.units import (
     MINUTES_PER_DAY,
@@ -24,7 +24,7 @@ from replay_core.units import (
 
 UNCHANGED = "As recorded"
 _MOST_IN_A_TITLE = 3
-_SCALES = ("bolus_scale", "basal_scale", "carb_scale")
+_SCALES = {n: spec for n, spec in specs(Scenario).items() if n.endswith("_scale") and n != "basal_window_scale"}
 _SCHEDULES: dict[str, tuple[str, Quantity]] = {
     "basal_schedule": ("basal", "units_per_hour"),
     "carb_ratios": ("carb ratio", "grams_per_unit"),
@@ -96,9 +96,9 @@ def event_name(kind: str, is_meal: bool) -> str:
 
 
 def _changes(scenario: Scenario, unit: GlucoseUnit) -> Iterator[_Phrase]:
-    for name, default, spec in described(Scenario):
+    for name, spec in _SCALES.items():
         value = getattr(scenario, name)
-        if value != default and (name in _SCALES or name.endswith("_bolus_scale")):
+        if value != 1:
             yield _Phrase(f"{spec.label.lower()} at {setting_text(value, 'scale', unit)}")
     if shift := scenario.meal_bolus_shift_min:
         yield _Phrase(f"meal boluses {number_text(abs(shift))} min {'later' if shift > 0 else 'earlier'}")
@@ -159,7 +159,7 @@ def _long_acting(change: LongActingChange) -> Iterator[_Phrase]:
     if change.moved_by_min:
         was, tried = time_of_day_text(change.was_at_min), time_of_day_text(change.was_at_min + change.moved_by_min)
         short = f"long-acting time {was} → {tried}"
-        yield _Phrase(short, f"{short}, each dose fading out after {number_text(change.lasts_h)} hours")
+        yield _Phrase(short)
 
 
 def _split(scenario: Scenario) -> _Phrase:
@@ -183,7 +183,7 @@ def _callback(callback: ReplayCallback, unit: GlucoseUnit) -> _Phrase:
 
 def _settings(values: Any, unit: GlucoseUnit) -> str:
     texts = []
-    for name, _, spec in described(type(values)):
+    for name, spec in specs(values).items():
         value = getattr(values, name)
         text = "no limit" if spec.quantity == "count" and not value else setting_text(value, spec.quantity, unit)
         texts.append(f"{spec.label[0].lower()}{spec.label[1:]}: {text}")

@@ -1,0 +1,117 @@
+// Draws the figure that Python sent into one Plotly chart that outlives reruns.
+
+const PLAY_MS = 8000;
+const CONFIG = {
+  displaylogo: false,
+  showSendToCloud: false,
+  showTips: false,
+  modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]],
+  doubleClick: "autosize",
+};
+
+function loadPlotly(url) {
+  return (window.liveChartPlotly ??= new Promise((resolve, reject) => {
+    const script = Object.assign(document.createElement("script"), { src: url });
+    script.onload = () => resolve(window.Plotly);
+    script.onerror = () => {
+      window.liveChartPlotly = undefined;
+      reject(new Error("plotly.js did not load"));
+    };
+    document.head.append(script);
+  }));
+}
+
+function isDark(element) {
+  const [red, green, blue] = getComputedStyle(element).color.match(/[\d.]+/g).map(Number);
+  return red + green + blue > 384; // Light text.
+}
+
+function create(parent) {
+  const chart = parent.appendChild(document.createElement("div"));
+  chart.className = "live-chart";
+  chart.setAttribute("role", "figure");
+  const resized = new ResizeObserver(([{ contentRect }]) => {
+    if (contentRect.width && chart.layout && Math.abs(contentRect.width - chart.layout.width) >= 1) draw(chart);
+  });
+  resized.observe(chart);
+  // Streamlit changes its theme without a rerun, but restyles its root element.
+  const themed = new MutationObserver(() => chart.dark !== isDark(chart) && draw(chart));
+  themed.observe(document.querySelector(".stApp"), { attributeFilter: ["class"] });
+  chart.dispose = () => {
+    resized.disconnect();
+    themed.disconnect();
+    window.Plotly?.purge(chart);
+  };
+  return chart;
+}
+
+function parse(chart) {
+  const [colours, text] = chart.payload.split("\n");
+  const dark = JSON.parse(colours);
+  chart.dark = isDark(chart);
+  return JSON.parse(chart.dark ? text.replace(/#[0-9A-F]{6}/g, (colour) => dark[colour] ?? colour) : text);
+}
+
+async function draw(chart) {
+  const payload = chart.payload;
+  const { figure, key, height, play, label, plotly } = parse(chart);
+  const Plotly = await loadPlotly(plotly);
+  if (payload !== chart.payload || !chart.isConnected) return;
+  const isNew = !chart.layout;
+  chart.dataset.key = key;
+  chart.setAttribute("aria-label", label);
+  const layout = { uirevision: "kept", ...figure.layout, height, width: chart.clientWidth || undefined };
+  await Plotly.react(chart, figure.data, layout, CONFIG);
+  if (isNew) listen(chart);
+  if (play !== chart.played) playForward(chart, (chart.played = play));
+  chart.dataset.draws = Number(chart.dataset.draws ?? 0) + 1;
+  chart.dispatchEvent(new CustomEvent("live-chart-drawn", { bubbles: true }));
+}
+
+function listen(chart) {
+  const pick = ({ points, event }) => {
+    const clickable = chart.layout.meta?.clickable;
+    if (clickable === false) return undefined;
+    const box = chart.getBoundingClientRect();
+    const distance = ({ xaxis, yaxis, x, y }) =>
+      Math.hypot(box.left + xaxis._offset + xaxis.d2p(x) - event.clientX, box.top + yaxis._offset + yaxis.d2p(y) - event.clientY);
+    const [point] = points.filter((each) => clickable || each.customdata != null).sort((a, b) => distance(a) - distance(b));
+    return point && (point.customdata ?? { x: point.x, y: point.y });
+  };
+  const showCursor = (cursor) => chart.querySelectorAll(".nsewdrag").forEach((area) => (area.style.cursor = cursor));
+  chart.on("plotly_hover", (found) => showCursor(pick(found) === undefined ? "" : "pointer"));
+  chart.on("plotly_unhover", () => showCursor(""));
+  chart.on("plotly_click", (found) => {
+    const value = pick(found);
+    if (value !== undefined) chart.report("clicked", value);
+  });
+}
+
+// Uncovers the traces from left to right. They are all drawn already, so a frame costs one style change.
+function playForward(chart, play) {
+  const started = performance.now();
+  const frame = (now) => {
+    if (chart.played !== play || !chart._fullLayout) return;
+    const share = play === null ? 1 : Math.max(now - started, 0) / PLAY_MS;
+    const axis = chart._fullLayout.xaxis;
+    const from = share < 1 && chart.layout.meta?.play_from ? axis.d2p(chart.layout.meta.play_from) : 0;
+    const edge = share < 1 && from + share * (axis._length - from);
+    const clip = share < 1 ? `polygon(0 0, ${edge}px 0, ${edge}px 100%, 0 100%) view-box` : "";
+    chart.querySelectorAll(".cartesianlayer .scatterlayer").forEach((layer) => (layer.style.clipPath = clip));
+    chart.style.pointerEvents = share < 1 ? "none" : "";
+    chart.toggleAttribute("data-playing", share < 1);
+    if (share < 1) requestAnimationFrame(frame);
+  };
+  frame(started);
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const chart = parentElement.querySelector(".live-chart") ?? create(parentElement);
+  const payload = new TextDecoder().decode(data);
+  chart.report = setTriggerValue;
+  if (payload !== chart.payload) {
+    chart.payload = payload;
+    draw(chart);
+  }
+  return () => setTimeout(() => chart.isConnected || chart.dispose());
+}

@@ -1,0 +1,78 @@
+"""A Plotly chart that stays in the page and is redrawn in place, where st.plotly_chart would start afresh."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from pages.widgets.server import plotly_js_url
+from replay_core import Scenario, Twin
+from replay_core.analysis.preview import BOLUS_PERCENTS, bolus_scale_curves
+from replay_core.analysis.summary import in_range_text
+from replay_core.charts import theme
+from replay_core.charts.timeline import Timeline
+from replay_core.units import GlucoseUnit
+
+_DEFAULT_HEIGHT = 430
+_PREVIEW_POINTS = 300
+_PREVIEW_STATE = "drag_preview_curves"
+
+
+def _component(name: str) -> Any:
+    # Plotly keeps its styles in the document's head, which a shadow root would not see.
+    script = (Path(__file__).parent / f"{name}.js").read_text(encoding="utf-8")
+    return st.components.v2.component(name, js=script, isolate_styles=False)
+
+
+_CHART, _PREVIEW = _component("live_chart"), _component("drag_preview")
+
+
+def live_chart(
+    figure: theme.Figure,
+    key: str,
+    *,
+    on_click: Callable[[Any], None] | None = None,
+    play: str | int | None = None,
+    label: str = "Chart",
+) -> Any:
+    """Draw `figure`, and return the `customdata` of a point that has just been clicked, or None.
+
+    `on_click` is given the same before the script runs. Each new value of `play` plays the figure forward once.
+    """
+
+    def clicked() -> None:
+        if on_click is not None and (point := st.session_state[key].get("clicked")) is not None:
+            on_click(point)
+
+    height = figure["layout"].get("height", _DEFAULT_HEIGHT)
+    data = {"figure": figure, "key": key, "height": height, "play": play, "label": label, "plotly": plotly_js_url()}
+    # As bytes, which Streamlit neither searches for data frames nor serialises again to identify the element.
+    payload = f"{theme.to_json(theme.DARK)}\n{theme.to_json(data)}".encode()
+    return _CHART(key=key, data=payload, height=height, on_clicked_change=clicked).clicked
+
+
+def drag_preview(chart_key: str, twin: Twin, scenario: Scenario, first: int, last: int, unit: GlucoseUnit) -> None:
+    """Let that chart's what-if follow the "bolus_scale" slider while it moves. Call it last: nothing waits for it."""
+    if not scenario.is_built_in:
+        return
+    inputs = (chart_key, twin, replace(scenario, bolus_scale=1.0), first, last, unit)
+    if st.session_state.get(_PREVIEW_STATE, (None,))[0] != inputs:
+        st.session_state[_PREVIEW_STATE] = inputs, _preview_payload(*inputs)
+    _PREVIEW(key=f"{chart_key}-preview", data=st.session_state[_PREVIEW_STATE][1])
+
+
+def _preview_payload(chart_key: str, twin: Twin, scenario: Scenario, first: int, last: int, unit: GlucoseUnit) -> bytes:
+    timeline = Timeline.of(scenario.inputs or twin.recording, first, last)
+    curves = bolus_scale_curves(twin, scenario, timeline.first, timeline.last)
+    kept = np.linspace(0, timeline.minutes - 1, min(timeline.minutes, _PREVIEW_POINTS)).round().astype(np.int64)
+    data = {
+        "chart": chart_key,
+        "times": timeline.times(kept + timeline.first),
+        "percents": BOLUS_PERCENTS,
+        "curves": theme.levels(curves[:, kept], unit),
+        "inRange": [in_range_text(curve) for curve in curves],
+    }
+    return theme.to_json(data).encode()

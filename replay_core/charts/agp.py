@@ -1,0 +1,56 @@
+"""The ambulatory glucose profile of a what-if, against its baseline's."""
+
+from collections.abc import Mapping
+
+from replay_core.analysis.agp import STEP_MIN, agp
+from replay_core.charts import theme
+from replay_core.charts.day import curves
+from replay_core.engine.result import Replay
+from replay_core.units import GlucoseUnit
+
+# Any date would do: the axis shows only the time.
+_MIDNIGHT, _NEXT_MIDNIGHT = "2000-01-01T00:00", "2000-01-02T00:00"
+
+
+def agp_figure(
+    what_if: Replay,
+    baseline: Replay | None = None,
+    *,
+    unit: GlucoseUnit = "mg/dL",
+    pins: Mapping[str, Replay] | None = None,
+    height: int = 430,
+) -> theme.Figure:
+    """The median of each replay, with the what-if's spread as bands and the baseline's outer spread as lines."""
+    spreads, medians = [], []
+    times = {"type": "scatter", "mode": "lines", "x0": _MIDNIGHT, "dx": 60_000 * STEP_MIN}
+    for median, replayed in curves(what_if, baseline, pins, "What-if", "Baseline"):
+        p5, p25, p50, p75, p95 = theme.levels(agp(replayed.output, replayed.recording.minute_of_day), unit)
+        number = theme.level_format(unit)
+        medians.append(
+            times
+            | median
+            | {"name": f"{median['name']} median", "y": p50, "customdata": list(zip(p5, p95, strict=True))}
+            | {"hovertemplate": f"%{{y}} (5–95%: %{{customdata[0]:{number}}} to %{{customdata[1]:{number}}} {unit})"}
+        )
+        if median["uid"] == "baseline":
+            spreads += _pair("baseline-outer", "Baseline 5–95%", p5, p95, {"color": theme.BASELINE, "width": 1})
+        elif median["uid"] == "what-if":
+            for uid, name, low, high, alpha in (("inner", "25–75%", p25, p75, 0.25), ("outer", "5–95%", p5, p95, 0.12)):
+                lower, upper = _pair(uid, f"What-if {name}", low, high, {"width": 0})
+                spreads[:0] = lower, upper | {"fill": "tonexty", "fillcolor": theme.faded(theme.WHAT_IF, alpha)}
+    clock = {"tickformat": "%H:%M", "hoverformat": "%H:%M", "dtick": 3 * 3_600_000, "tick0": _MIDNIGHT}
+    layout = theme.layout(
+        height,
+        xaxis=theme.axis(type="date", range=[_MIDNIGHT, _NEXT_MIDNIGHT], fixedrange=True, spikethickness=1, **clock),
+        yaxis=theme.glucose_axis(unit),
+        shapes=[theme.target_band(unit)],
+        hovermode="x unified",
+        uirevision="agp",
+        meta={"clickable": False},
+    )
+    return {"data": [*(times | trace for trace in spreads), *medians], "layout": layout}
+
+
+def _pair(uid: str, name: str, low: list[float], high: list[float], line: dict[str, object]) -> list[theme.Trace]:
+    shared = {"name": name, "legendgroup": uid, "line": line, "hoverinfo": "skip"}
+    return [shared | {"uid": f"{uid}-low", "y": low, "showlegend": False}, shared | {"uid": f"{uid}-high", "y": high}]

@@ -1,0 +1,180 @@
+"""Meals and boluses as labelled marks below the glucose: grey as recorded, blue if changed, purple from a policy."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from replay_core.analysis.wording import event_name
+from replay_core.charts import theme
+from replay_core.charts.timeline import Timeline
+from replay_core.engine.given import Given
+from replay_core.recording import ROW_MINUTES
+from replay_core.units import MINUTES_PER_DAY, grams_text, units_text
+
+# Past these counts in one chart, events from one source are added up by the hour or the day.
+MAX_MARKS = 120
+MAX_AUTOMATIC_MARKS = 6
+# The narrowest chart that labels must fit, in characters of their own size.
+_CHARACTERS_ACROSS = 95
+_SAME_AMOUNT = 0.004
+
+
+class Lane(NamedTuple):
+    name: str
+    title: str
+    height: float
+    symbol: str
+    label_side: str
+    large_amount: float
+
+    def amount_text(self, amount: float) -> str:
+        return grams_text(amount) if self is MEALS else units_text(amount)
+
+
+MEALS = Lane("meal", "Carbs, g", 0.63, "circle", "top", 90)
+BOLUSES = Lane("bolus", "Bolus, units", 0.38, "triangle-up", "bottom", 10)
+
+
+class _Mark(NamedTuple):
+    """`was` is the baseline's amount. `summed_min` is the stretch that it adds up, or 0 for a single event."""
+
+    event: Given
+    was: float
+    summed_min: int
+
+    @property
+    def is_changed(self) -> bool:
+        return abs(self.event.amount - self.was) > _SAME_AMOUNT
+
+
+def lane_axis(**overrides: Any) -> dict[str, Any]:
+    titles = {"tickvals": [0.68, 0.32], "ticktext": [MEALS.title, BOLUSES.title]}
+    return theme.axis(range=[0, 1], showgrid=False, fixedrange=True, **titles, **overrides)
+
+
+def lane_trace(
+    lane: Lane, timeline: Timeline, given: Sequence[Given], baseline: Sequence[Given] | None, scale: float
+) -> theme.Trace:
+    """Without a baseline, nothing counts as changed. `scale` enlarges marks along with the type."""
+    now = _inside(given, timeline)
+    marks = _marks(now, now if baseline is None else _inside(baseline, timeline), timeline)
+    texts, positions = _labels(lane, marks, timeline, scale)
+    colours = [_colour(mark) for mark in marks]
+    size = scale * (1 if timeline.is_one_day else 0.6)
+    return {
+        "uid": lane.name,
+        "name": lane.title,
+        "yaxis": "y2",
+        "mode": "markers+text" if any(texts) else "markers",
+        "showlegend": False,
+        "cliponaxis": False,
+        "x": timeline.times([mark.event.minute for mark in marks]),
+        "y": [lane.height] * len(marks),
+        "marker": {
+            "color": colours,
+            "opacity": 1,
+            "line": {"width": 0},
+            "size": [round(size * _size(lane, mark), 1) for mark in marks],
+            "symbol": [_symbol(lane, mark) for mark in marks],
+        },
+        "text": texts,
+        "textposition": positions,
+        "textfont": {"color": [theme.INK if colour == theme.BASELINE else colour for colour in colours]},
+        "hovertext": [_hover(lane, mark) for mark in marks],
+        "hovertemplate": "%{hovertext}<extra></extra>",
+        "customdata": [None if mark.summed_min or mark.event.by else [lane.name, mark.event.minute] for mark in marks],
+    }
+
+
+def _inside(events: Sequence[Given], timeline: Timeline) -> Sequence[Given]:
+    return events[bisect_left(events, (timeline.first,)) : bisect_left(events, (timeline.end,))]
+
+
+def _marks(now: Sequence[Given], before: Sequence[Given], timeline: Timeline) -> list[_Mark]:
+    def source(event: Given) -> tuple[str, bool]:
+        return event.by, event.kind == "automatic"
+
+    counts: dict[tuple[str, bool], list[int]] = defaultdict(lambda: [0, 0])
+    for side, events in enumerate((now, before)):
+        for event in events:
+            counts[source(event)][side] += 1
+    crowded = {key for key, found in counts.items() if max(found) > (MAX_AUTOMATIC_MARKS if key[1] else MAX_MARKS)}
+    days = timeline.minutes / MINUTES_PER_DAY
+    step = 60 if timeline.is_one_day else 360 if days <= 7 else MINUTES_PER_DAY * math.ceil(days / MAX_MARKS)
+
+    amounts: dict[tuple[int, int, str, str], list[float]] = defaultdict(lambda: [0.0, 0.0, 0])
+    for side, events in enumerate((now, before)):
+        for event in events:
+            key = (event.minute, 0, event.kind, event.by)
+            if source(event) in crowded:
+                middle = event.minute - (event.minute - timeline.first) % step + step // 2
+                key = (min(middle, timeline.end - 1), step, event.kind if event.kind == "automatic" else "", event.by)
+            amounts[key][side] += event.amount
+            amounts[key][2] = amounts[key][2] or event.duration_min
+    return [
+        _Mark(Given(minute, int(duration_min), amount, kind, by), was, summed_min)
+        for (minute, summed_min, kind, by), (amount, was, duration_min) in sorted(amounts.items())
+    ]
+
+
+def _colour(mark: _Mark) -> str:
+    if mark.event.amount and mark.event.by:
+        return theme.ACTION
+    return theme.WHAT_IF if mark.event.amount and mark.is_changed else theme.BASELINE
+
+
+def _symbol(lane: Lane, mark: _Mark) -> str:
+    symbol = "diamond" if mark.event.by else "square" if mark.event.kind == "automatic" else lane.symbol
+    return symbol if mark.event.amount else f"{symbol}-open"
+
+
+def _size(lane: Lane, mark: _Mark) -> float:
+    if mark.event.kind == "automatic":
+        return 4
+    events = max(mark.summed_min / 360, 1)
+    return 6 + 8 * math.sqrt(min((mark.event.amount or mark.was) / lane.large_amount / events, 1.3))
+
+
+def _hover(lane: Lane, mark: _Mark) -> str:
+    event, name = mark.event, event_name(mark.event.kind, lane is MEALS).capitalize()
+    if mark.summed_min:
+        what = "Carbs" if lane is MEALS else "Automatic boluses" if event.kind else "Boluses"
+        name = f"{what} in {mark.summed_min // 60} h"
+    if not event.amount:
+        return f"{name}: none here (was {lane.amount_text(mark.was)})"
+    text = f"{name}: {lane.amount_text(event.amount)}"
+    if event.duration_min > ROW_MINUTES and not mark.summed_min:
+        text += f" over {event.duration_min} min"
+    if event.by:
+        return f"{text} ({theme.escape(event.by)})"
+    if mark.is_changed:
+        return f"{text} ({f'was {lane.amount_text(mark.was)}' if mark.was else 'added or moved here'})"
+    return text
+
+
+def _labels(lane: Lane, marks: list[_Mark], timeline: Timeline, scale: float) -> tuple[list[str], list[str]]:
+    """The largest amounts are labelled first. A label with no room is left to the hover."""
+    texts, positions = [""] * len(marks), [f"{lane.label_side} center"] * len(marks)
+    if not timeline.is_one_day:
+        return texts, positions
+    character_min = scale * timeline.minutes / _CHARACTERS_ACROSS
+    taken: list[tuple[float, float]] = []
+    for index, mark in sorted(enumerate(marks), key=lambda each: -each[1].event.amount):
+        if mark.summed_min or mark.event.kind == "automatic":
+            continue
+        was, now = (lane.amount_text(amount).split()[0] for amount in (mark.was, mark.event.amount))
+        text = f"<s>{was}</s>" if not mark.event.amount else f"<s>{was}</s> {now}" if mark.was and was != now else now
+        width = character_min * (len(text.replace("<s>", "").replace("</s>", "")) + 0.3)
+        for side, offset in (
+            ("center", -width / 2),
+            ("right", character_min / 2),
+            ("left", -width - character_min / 2),
+        ):
+            start = mark.event.minute + offset
+            if all(start + width <= other_start or other_end <= start for other_start, other_end in taken):
+                taken.append((start, start + width))
+                texts[index], positions[index] = text, f"{lane.label_side} {side}"
+                break
+    return texts, positions
