@@ -1,1 +1,72 @@
-"""The Patterns page."""
+"""The Patterns page: what repeats from day to day, and what the current what-if does to it."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.pattern_views import days_view, episodes_view, meals_view
+from pages.widgets.text import plain
+from pages.widgets.what_if.toolbar import twin_row
+from replay_core import replay
+from replay_core.analysis.checks import verdict
+from replay_core.analysis.helped_hurt import HELPED_RULE, helped_and_hurt
+from replay_core.analysis.patterns import FEWEST_CLUSTER_DAYS
+from replay_core.analysis.summary import caveats, result_sentence
+
+_VIEWS = ("Lows", "Highs", "Meals", "Day by day")
+_TABLE_STYLE = """<style>
+.st-key-patterns table { width: 100%; margin-bottom: 0.5rem; }
+.st-key-patterns :is(td, th) { padding: 0.15rem 0.4rem; border-inline: none; }
+.st-key-patterns td { white-space: nowrap; }
+.st-key-patterns th span { display: block; font-weight: 400; line-height: 1; }
+[data-testid="stMainBlockContainer"]:has(.st-key-patterns) { padding-bottom: 0; }
+</style>"""
+
+twin_row()
+twin, scenario, unit = session.twin(), session.scenario(), session.unit()
+# Listing the treatments leaves the baseline as it is, but tells rescue carbs from snacks.
+unchanged = replace(scenario.baseline(), treatments=scenario.treatments)
+runs = [replay(twin, unchanged)] + ([replay(twin, scenario)] if scenario != unchanged else [])
+
+with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    view = st.segmented_control(
+        "Pattern",
+        _VIEWS,
+        default=_VIEWS[0],
+        required=True,
+        key="patterns_view",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    with st.container(key="patterns_result"):
+        if runs[1:]:
+            tally = f" **{helped_and_hurt(*runs).sentence}**" if twin.recording.days >= 2 else ""
+            st.markdown(plain(result_sentence(runs[0], runs[1], unit)) + tally, help=HELPED_RULE if tally else None)
+        else:
+            st.caption("Nothing is changed yet. Click anything in the chart to open that day.")
+    st.page_link("pages/what_if.py", label="Change the what-if" if runs[1:] else "Try a change", icon=":material/tune:")
+
+notes = caveats(runs[-1], unit) if runs[1:] else []
+if (
+    not (twin.follows_recording if scenario.follow_recording is None else scenario.follow_recording)
+    and twin.origin != "synthetic"
+):
+    notes.append(
+        "These are the model's own lows and highs. Switch on “Follow the recorded CGM” to see the recorded ones."
+    )
+if twin.recording.days < FEWEST_CLUSTER_DAYS:
+    notes.append("Patterns need several days. Choose a 14-day twin above to see some.")
+if runs[1:] and (checked := verdict(twin)).level == "unreliable":
+    st.markdown(f":red[Do not rely on this twin’s what-ifs. {plain(checked.reasons(unit)[0])}]")
+if notes:
+    st.caption(plain(" ".join(notes)))
+
+st.html(_TABLE_STYLE)
+with st.container(key="patterns"):
+    if view == "Meals":
+        meals_view(runs)
+    elif view == "Day by day":
+        days_view(runs)
+    else:
+        episodes_view(runs, "lows" if view == "Lows" else "highs")

@@ -9,6 +9,7 @@ from pages.widgets.scenario_state import SCENARIO_SPECS, attempt, change, policy
 from pages.widgets.settings import seed, setting_widget
 from pages.widgets.therapy_basal import basal_settings, deliverable, has_pump, pump_switch
 from pages.widgets.therapy_tables import setting_table, therapy, times_and_current_values
+from pages.widgets.what_if.state import fold
 from replay_core import BolusCalculator, Scenario
 from replay_core.analysis.therapy_tables import Setting, calculator_schedule
 from replay_core.engine.settings import specs
@@ -18,6 +19,12 @@ __all__ = ["has_pump", "pump_switch", "therapy_panel", "uses_therapy"]
 
 _FIELDS = ("basal_schedule", "carb_ratios", "correction_factors", "long_acting", "split_share")
 _DOSE_STEPS_UNITS = (0.025, 0.05, 0.1, 0.5, 1.0)
+# Low rows, so that every setting fits a laptop's screen.
+_STYLE = """<style>
+.st-key-therapy_panel [data-testid="stHorizontalBlock"] [data-testid="stNumberInputContainer"] { height: 2rem; }
+.st-key-therapy_panel p { line-height: 1.25; }
+.st-key-therapy_panel [data-testid="stCheckbox"] { margin-bottom: 0.2rem; }
+</style>"""
 _SPLIT_MEALS = {"all": "Every meal", "breakfast": "Breakfast", "lunch": "Lunch", "dinner": "Dinner", "snack": "Snacks"}
 
 
@@ -26,15 +33,17 @@ def uses_therapy(scenario: Scenario) -> bool:
 
 
 def therapy_panel() -> None:
+    st.html(_STYLE)
     with st.container(gap="xsmall", key="therapy_panel"):
         basal_settings()
         setting_table("carb_ratios")
         setting_table("correction_factors")
         _calculator()
-        with (split := st.expander("Split or extend a bolus", key="therapy_split_open", on_change="rerun")):
+        badge = " :blue-badge[changed]" if session.scenario().split_share else ""
+        with (split := fold(f"Split or extend a bolus{badge}", "therapy_split_open")):
             if split.open:
                 _split()
-        with (times := st.expander("Times and current values", key="therapy_times_open", on_change="rerun")):
+        with (times := fold("Times and current values", "therapy_times_open")):
             if times.open:
                 settings: list[Setting] = ["carb_ratios", "correction_factors"]
                 if has_pump():

@@ -106,7 +106,8 @@ def heading(title: str, unit: str, source: Source, help: str) -> None:
 def setting_table(setting: Setting) -> None:
     look, rows = _LOOKS[setting], table_of(setting, therapy(), session.scenario())
     heading(look.title, look.unit.format(session.unit()), getattr(therapy(), setting).source, look.help)
-    for row in rows:
+    # As on a pump's screen, basal starts with the rate in force at midnight.
+    for row in sorted(rows, key=lambda row: setting == "basal" and not covers(row, 0)):
         now = f"now {number_text(look.shown(row.was), 3)}"
         note = f":blue[**{now} →**]" if row.tried != row.was else f":gray[{now}]"
         _value_row(look, row, "tried", note, f"{setting}_{row.start_min}", _trying(setting, rows, row))
@@ -159,7 +160,7 @@ def _why_idle(setting: Setting, row: SettingChange) -> str:
     if setting in ("basal", "targets") or policy_in(session.scenario(), BolusCalculator):
         return ""
     recording, for_meals = session.twin().recording, setting == "carb_ratios"
-    for bolus in session.twin().recording.boluses:
+    for bolus in recording.boluses:
         is_scaled = bolus.kind != "automatic" and (bolus.kind != "correction") == for_meals
         if is_scaled and covers(row, recording.minute_of_day[bolus.minute]):
             return ""

@@ -8,6 +8,7 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt, change
 from pages.widgets.settings import seed
+from pages.widgets.what_if.state import fold
 from replay_core.analysis.treatments import possible_treatments, probable_treatments, with_treatment
 from replay_core.engine.changes import Treatment
 from replay_core.units import grams_text
@@ -39,7 +40,7 @@ def treatments_panel() -> None:
         _list(sorted(offered, key=lambda each: (each.minute, each.grams)), set(listed))
     else:
         st.caption("No rescue carbs were found in this recording.")
-    with (adding := st.expander("Add one, or change its grams", key="treatment_adding", on_change="rerun")):
+    with (adding := fold("Add one, or change its grams", "treatment_adding")):
         if adding.open:
             _add()
 

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay_core.analysis.events import lows
-from replay_core.analysis.patterns import LOOK_BACK_MIN, SMALLEST_FOOD_G, TOO_RECENT_MIN
+from replay_core.analysis.patterns import MEAL_ACTS_MIN, SMALLEST_FOOD_G, TOO_RECENT_MIN
 from replay_core.engine.result import Replay
 from replay_core.readers.kinds import SAME_SITTING_MIN
 from replay_core.units import Floats
 
 MEALS = ("breakfast", "lunch", "dinner", "snack")
-OFFSETS_MIN = np.arange(-60, LOOK_BACK_MIN + 61, 5)
+OFFSETS_MIN = np.arange(-60, MEAL_ACTS_MIN + 61, 5)
 
 
 class MealResponse(NamedTuple):
@@ -47,10 +47,10 @@ def meal_response(result: Replay, minutes: NDArray[np.int64]) -> MealResponse:
     at = minutes[:, None] + OFFSETS_MIN
     curves = np.interp(at, np.arange(len(result.output)), result.output, left=np.nan, right=np.nan)
     median = np.ma.median(np.ma.masked_invalid(curves), axis=0).filled(np.nan)
-    start, end = np.searchsorted(OFFSETS_MIN, [0, LOOK_BACK_MIN])
+    start, end = np.searchsorted(OFFSETS_MIN, [0, MEAL_ACTS_MIN])
     peak = float(np.median(np.nanmax(curves[:, start : end + 1], axis=1)))
     low_starts = [low.start for low in lows(result.output)]
-    first, last = (np.searchsorted(low_starts, minutes + ahead) for ahead in (TOO_RECENT_MIN, LOOK_BACK_MIN))
+    first, last = (np.searchsorted(low_starts, minutes + ahead) for ahead in (TOO_RECENT_MIN, MEAL_ACTS_MIN))
     return MealResponse(
         minutes, curves, median, float(median[start]), peak, float(median[end]), int((last > first).sum())
     )

@@ -20,7 +20,8 @@ Before = Literal["a meal bolus", "a correction", "food with no bolus", "a low", 
 BEFORES: tuple[Before, ...] = get_args(Before)
 # Name to (first hour, end hour). The night is the consensus one.
 PERIODS = {"Night": (0, 6), "Morning": (6, 12), "Afternoon": (12, 18), "Evening": (18, 24)}
-LOOK_BACK_MIN = 240
+LOOK_BACK_MIN = 300
+MEAL_ACTS_MIN = 240
 REBOUND_MIN = 180
 # Anything more recent has not begun to act, and may be the answer to the event rather than its cause.
 TOO_RECENT_MIN = 15
@@ -35,12 +36,13 @@ _LAST_BOLUS_MIN = 480
 
 
 class Occurrence(NamedTuple):
-    """A low or high, what came `before` it, and that in words with amounts and times."""
+    """A low or high, what came `before` it, that in words with amounts and times, and any main meal soon after."""
 
     episode: Episode
     minute_of_day: int
     before: Before
     detail: str
+    next_meal: str | None
 
 
 class Cluster(NamedTuple):
@@ -72,7 +74,20 @@ def occurrences(result: Replay, side: Side) -> tuple[Occurrence, ...]:
         (history.lows, history.before_low) if side == "lows" else (highs(result.output), history.before_high)
     )
     minute_of_day = result.recording.minute_of_day
-    return tuple(Occurrence(each, int(minute_of_day[each.start]), *explain(each.start)) for each in episodes)
+    return tuple(
+        Occurrence(each, int(minute_of_day[each.start]), *explain(each.start), history.meal_after(each.start))
+        for each in episodes
+    )
+
+
+def grouped_like(baseline: Sequence[Occurrence], found: Sequence[Occurrence]) -> tuple[Occurrence, ...]:
+    """A what-if's lows or highs. One that the baseline has too stays in its group, though it may begin a little later."""
+    regrouped = []
+    for each in found:
+        index = bisect_right(baseline, each.episode.start, key=lambda other: other.episode.end)
+        is_same = index < len(baseline) and baseline[index].episode.start < each.episode.end
+        regrouped.append(baseline[index]._replace(episode=each.episode, detail=each.detail) if is_same else each)
+    return tuple(regrouped)
 
 
 def clusters(found: Sequence[Occurrence]) -> list[Cluster]:
@@ -82,7 +97,7 @@ def clusters(found: Sequence[Occurrence]) -> list[Cluster]:
     while left and len(chosen) < _MOST_CLUSTERS:
         starts = sorted({each.minute_of_day - each.minute_of_day % _HALF_HOUR_MIN for each in left})
         candidates = [_trimmed(start, left, chosen) for start in starts]
-        best = max(candidates, key=lambda each: (each.days(left), -each.length_min))
+        best = max(candidates, key=lambda each: (each.days(left), len(each.members(left)), -each.length_min))
         if best.days(left) < FEWEST_CLUSTER_DAYS:
             break
         chosen.append(best)
@@ -97,6 +112,12 @@ def _trimmed(start_min: int, found: Sequence[Occurrence], others: Sequence[Clust
         (each.minute_of_day - start_min) % MINUTES_PER_DAY for each in Cluster(start_min, room_min).members(found)
     )
     return Cluster(start_min, (last_min // _HALF_HOUR_MIN + 1) * _HALF_HOUR_MIN)
+
+
+def meal_ahead(found: Sequence[Occurrence]) -> str | None:
+    """The main meal that most of these come before, if there is one."""
+    meal, count = Counter(each.next_meal for each in found).most_common(1)[0]
+    return meal if 3 * count >= 2 * len(found) else None
 
 
 def befores_text(found: Sequence[Occurrence]) -> str:
@@ -137,7 +158,7 @@ class _History:
         return "a correction" if recent[-1].kind == "correction" else "a meal bolus", detail
 
     def before_high(self, minute: int) -> tuple[Before, str]:
-        food = _between(self.food, minute - LOOK_BACK_MIN, minute)
+        food = _between(self.food, minute - MEAL_ACTS_MIN, minute)
         if food:
             meal = max(food, key=lambda each: each.amount)
             around = _between(self.boluses, meal.minute - SAME_MEAL_MIN, min(meal.minute + SAME_MEAL_MIN, minute))
@@ -149,6 +170,11 @@ class _History:
         if earlier and minute - self.lows[earlier - 1].end <= REBOUND_MIN:
             return "a low", f"a low that ended {_ago(minute - self.lows[earlier - 1].end)}"
         return self.before_low(minute)
+
+    def meal_after(self, minute: int) -> str | None:
+        return next(
+            (each.kind for each in _between(self.food, minute, minute + MEAL_ACTS_MIN) if each.kind != "snack"), None
+        )
 
     def _unprompted(self, minute: int) -> tuple[Before, str]:
         if minute < LOOK_BACK_MIN:
