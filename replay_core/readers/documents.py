@@ -13,10 +13,10 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import msgspec
 import numpy as np
 import pandas as pd
+import webencodings
 from python_calamine import CalamineError, CalamineWorkbook
 
 from replay_core.errors import InputError
@@ -154,8 +154,7 @@ class Opener:
             return
         self.bytes_left -= len(content)
         if isinstance(content, bytes):
-            encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-            content = str(charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=9).best() or "")
+            content, _ = webencodings.decode(content, "utf-8")
         yield _from_text(name, content.removeprefix("\ufeff"))
 
     def _from_zip(self, name: str, content: bytes, may_be_archive: bool) -> Iterator[Document]:
@@ -210,7 +209,7 @@ def _check_workbook(name: str, archive: zipfile.ZipFile) -> None:
 def _from_workbook(name: str, content: bytes) -> Iterator[Sheet]:
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
         for title in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             if rows:
                 yield Sheet(name if len(workbook.sheet_names) == 1 else f'{name}, sheet "{title}"', rows)
 
@@ -219,10 +218,11 @@ def _from_text(name: str, text: str) -> Document:
     opening = text[:2000].lstrip()
     if not opening:
         raise InputError(f"{name} is empty. Export it again.")
-    if opening.startswith(("%PDF", "<")) or "\0" in opening:
+    if opening.startswith(("%PDF", "<")) or opening.count("\0") > 1:
         kind = {"%": "a PDF report", "<": "a web page or XML"}.get(opening[0], "not a text file, an xlsx or a zip")
         raise InputError(f"{name} is {kind}. Export the data as CSV, JSON or xlsx.")
-    return _from_json(name, text) if re.match(r'\[\s*([{\]]|$)|\{\s*("|$)', opening) else _from_csv(name, text)
+    is_json = re.search(r'^(\[\s*([{\]]|\Z)|\{\s*("|\Z))', opening, re.MULTILINE)
+    return _from_json(name, text) if is_json else _from_csv(name, text)
 
 
 def _from_json(name: str, text: str) -> Records:

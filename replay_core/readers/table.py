@@ -55,6 +55,14 @@ def number(cell: object) -> float:
     return value if abs(value) > NEGLIGIBLE else 0.0
 
 
+def lenient_number(cell: object) -> float:
+    """NaN for anything that is not a number, where the value is only a help."""
+    try:
+        return number(cell) if isinstance(cell, str | int | float) else math.nan
+    except ValueError:
+        return math.nan
+
+
 @dataclass(frozen=True)
 class Table:
     """`rows` picks from what `fetch` gives for a column. A column of None is one that the file lacks: all blank."""

@@ -5,6 +5,7 @@ import numpy as np
 from replay_core.readers.documents import Sheet
 from replay_core.readers.events import Events
 from replay_core.readers.glucose import glucose_column
+from replay_core.readers.table import lenient_number
 
 
 def read(sheet: Sheet, events: Events) -> bool:
@@ -23,7 +24,7 @@ def read(sheet: Sheet, events: Events) -> bool:
         "glucose",
         times[is_reading],
         glucose_column(readings, glucose, events),
-        order=readings.numbers(table.find("transmittertime", 12)),
+        order=readings.each(table.find("transmittertime", 12), lenient_number, float),
     )
     events.add("carbs", times, np.where(is_reading, np.nan, table.numbers(carbs)))
     events.add_injections(times, table.numbers(insulin), table, table.find("eventsubtype", 3))

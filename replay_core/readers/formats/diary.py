@@ -160,7 +160,7 @@ def read(sheet: Sheet, events: Events) -> bool:
 
     unread = [column for column in range(len(roles)) if column not in {*time_columns, *value_columns, *chosen}]
     numeric = [column for column in unread if table.matches(column, r"^[\d.,]+$").any()]
-    unknown = [column for column in numeric if table.keys[column] and not re.search(UNWANTED, table.heading(column))]
+    unknown = [column for column in numeric if roles[column] == "ignore" and _is_unknown(table.heading(column))]
     if unknown and not (columns("glucose") and columns("carbs") and doses and has_basal):
         raise ask(f'"{table.header[unknown[0]][:40]}" holds numbers, which might be glucose, carbs or insulin')
     if numeric:
@@ -220,3 +220,7 @@ def _is_rate(heading: str, units: Floats, times: Floats, events: Events) -> bool
         events.notes.append("The basal column has no unit. By their size, its values were read as units an hour.")
         return True
     return None
+
+
+def _is_unknown(heading: str) -> bool:
+    return bool(heading) and not re.search(UNWANTED, heading)

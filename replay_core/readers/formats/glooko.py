@@ -35,18 +35,19 @@ def read(sheet: Sheet, events: Events) -> bool:
     keys = [name for name in table.keys if name]
     if not keys or not (has_title or re.search("s[eé]ri", keys[-1]) or (named and re.match(TIMESTAMP, keys[0]))):
         return False
-    kind = _kind_by_columns(keys) or (named[1] if named else "")
+    kind = named[1] if named else _kind_by_columns(keys)
     if kind in READERS:
-        table = table.where(table.matches(0, r"^\W*\d"))
-        READERS[kind](table, events.times(table, 0), events)
-    return bool(kind or has_title)
+        time = table.find(TIMESTAMP, 0)
+        table = table.where(table.matches(time, r"^\W*\d"))
+        READERS[kind](table, events.times(table, time), events)
+    return bool(kind)
 
 
 def _kind_by_columns(keys: list[str]) -> str:
     headings = " ".join(keys[1:])
     shapes = {
         "cgm": len(keys) == 3 and re.search("cgm|mgdl|mmoll", headings),
-        "bolus": len(keys) == 9 and re.search("insul", keys[1]),
+        "bolus": "carbsinput" in headings or (len(keys) == 9 and re.search("insul", keys[1])),
         "basal": len(keys) == 7 and re.search("insul", keys[1]),
         "insulin": len(keys) == 5 and re.search("bolus.*basal", headings),
         "manual_insulin": len(keys) == 4 and re.search("insul", keys[3]),

@@ -9,8 +9,8 @@ import numpy as np
 
 from replay_core.readers.documents import Records
 from replay_core.readers.events import LONG_ACTING, Events, Profile, ProfileSwitch
-from replay_core.readers.formats.settings import glucose_scale, lenient_number, member, nested, positive, schedule
-from replay_core.readers.table import Cells, Table
+from replay_core.readers.formats.settings import glucose_scale, member, nested, positive, schedule
+from replay_core.readers.table import Cells, Table, lenient_number
 from replay_core.readers.wording import counted
 from replay_core.recording import StatedSettings
 from replay_core.units import Floats
@@ -121,7 +121,7 @@ def _read_treatments(records: Records, events: Events) -> None:
     )
     _add_boluses(table, column, times, events)
 
-    is_temp = is_type("temp basal")
+    is_temp = is_type("temp basal") | ~np.isnan(numbers("absolute"))
     rates = np.where(np.isnan(numbers("absolute")), numbers("rate"), numbers("absolute"))
     delivered = numbers("amount") / np.where(lengths_s > 0, lengths_s, np.nan) * 3600
     if (is_temp & ~np.isnan(delivered)).any():

@@ -11,7 +11,7 @@ from replay_core.readers.documents import Sheet
 from replay_core.readers.events import Events
 from replay_core.readers.formats.typed import data_rows
 from replay_core.readers.glucose import glucose_column
-from replay_core.readers.table import Table
+from replay_core.readers.table import Table, key
 from replay_core.readers.wording import counted
 from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR, MAX_DOSE_UNITS, MAX_MEAL_GRAMS, ROW_MINUTES
 from replay_core.units import MINUTES_PER_DAY, Floats
@@ -41,7 +41,7 @@ def _is_header(keys: list[str]) -> bool:
 
 def read(sheet: Sheet, events: Events) -> bool:
     table = sheet.table(_is_header)
-    if table is None or events.options.columns:
+    if table is None or {"cho", "bolus", "basal"} & set(table.keys) & set(map(key, events.options.columns or ())):
         return False
     events.is_table = True
     time, glucose = table.find(TIME), table.find("glucose")

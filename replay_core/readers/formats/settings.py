@@ -2,13 +2,12 @@
 
 import ast
 import contextlib
-import math
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from replay_core.readers.table import number
+from replay_core.readers.table import lenient_number
 from replay_core.units import MG_DL_PER_MMOL_L, MINUTES_PER_DAY
 
 Schedule = tuple[tuple[int, float], ...]
@@ -31,13 +30,6 @@ def member(value: Any, *path: str) -> Any:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value
-
-
-def lenient_number(value: Any) -> float:
-    try:
-        return number(value) if isinstance(value, str | int | float) else math.nan
-    except ValueError:
-        return math.nan
 
 
 def schedule(segments: Any, start_minute: Callable[[Any], float], *names: str) -> Schedule:

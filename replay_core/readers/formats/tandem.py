@@ -33,13 +33,13 @@ def read(sheet: Sheet, events: Events) -> bool:
     for table in sheet.sections(_is_header) or [first]:
         time = table.find("completiondatetime") if "insulindelivered" in table.keys else table.find("eventdate")
         if "insulindelivered" in table.keys:
-            _read_boluses(
-                table.where(table.matches(table.find("insulindelivered"), r"\d") | table.matches(time, r"\d")), events
-            )
+            is_bolus = table.matches(table.find("type$"), "bolus") | table.matches(time, r"\d")
+            _read_boluses(table.where(is_bolus), events)
             continue
         table = table.where(table.matches(time, r"\d"))
         if (readings := table.find("readings")) is not None:
-            table = table.where(table.matches(table.find("description"), "^egv"))
+            if "description" in table.keys:  # meter readings share the column
+                table = table.where(table.matches(table.find("description"), "^egv"))
             events.add("glucose", events.times(table, time), glucose_column(table, readings, events))
         elif (doses := table.find("commandedbasaldose")) is not None:
             events.add("basal_dose", events.times(table, time), table.numbers(doses))

@@ -6,9 +6,9 @@ import numpy as np
 
 from replay_core.readers.documents import Records, Sheet
 from replay_core.readers.events import Events
-from replay_core.readers.formats.settings import glucose_scale, lenient_number, member, nested, positive, schedule
+from replay_core.readers.formats.settings import glucose_scale, member, nested, positive, schedule
 from replay_core.readers.glucose import glucose_column
-from replay_core.readers.table import Table
+from replay_core.readers.table import Table, lenient_number
 from replay_core.recording import StatedSettings
 from replay_core.units import MG_DL_PER_MMOL_L, Floats
 

@@ -1,0 +1,75 @@
+"""What was read, shown before anything is fitted: totals, the chart, each day, and every assumption."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.live_chart import live_chart
+from pages.widgets.text import plain
+from pages.widgets.twin_picker import unit_switch
+from replay_core.charts import recording_figure
+from replay_core.readers import daily_totals, describe
+from replay_core.recording import Recording
+from replay_core.units import GlucoseUnit, glucose_text, grams_text, mg_dl_per, units_text
+
+CHART_HEIGHT = 340
+PANEL_HEIGHT = 250
+
+
+def show(
+    recording: Recording,
+    prepared: Recording | None,
+    leave_out: Sequence[tuple[datetime, datetime]],
+    assumption_controls: Callable[[], None],
+) -> None:
+    unit = session.unit()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(_totals(recording, unit), width="stretch")
+        unit_switch()
+    first = recording.minute_at(prepared.start) if prepared else 0
+    last = min(first + prepared.minutes, recording.minutes) if prepared else recording.minutes
+    left_out = [(recording.minute_at(start), recording.minute_at(until)) for start, until in leave_out]
+    figure = recording_figure(recording, first=first, last=last, unit=unit, left_out=left_out, height=CHART_HEIGHT)
+    live_chart(figure, "new_twin_chart", label="The recorded glucose, meals and insulin")
+
+    notes, days = st.columns(2)
+    with notes:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("**What was assumed**", width="stretch")
+            assumption_controls()
+        with st.container(height=PANEL_HEIGHT - 50, border=False):
+            st.markdown("\n".join(f"- {plain(note)}" for note in (prepared or recording).notes))
+    with days:
+        _days_table(recording, unit)
+
+
+def _totals(recording: Recording, unit: GlucoseUnit) -> str:
+    found = describe(recording)
+    glucose = "**Glucose** not recorded"
+    if found["readings"]:
+        mean = glucose_text(found["mean_glucose_mg_dl"], unit)
+        glucose = f"**{found['readings']:,} readings** from {found['first_glucose']}, mean {mean}"
+    amounts = {
+        "Carbs": grams_text(found["carbs_g"]) if recording.meals else None,
+        "Boluses": units_text(found["bolus_units"]) if recording.boluses else None,
+        "Basal": None if found["basal_units"] is None else units_text(found["basal_units"]),
+    }
+    return f"{glucose}  \n" + " · ".join(f"**{name}** {text or 'not recorded'}" for name, text in amounts.items())
+
+
+def _days_table(recording: Recording, unit: GlucoseUnit) -> None:
+    totals = daily_totals(recording)
+    totals["mean_glucose_mg_dl"] = (totals.mean_glucose_mg_dl / mg_dl_per(unit)).round(1 if unit == "mmol/L" else 0)
+    columns = {
+        "day": st.column_config.DateColumn("Day", format="ddd D MMM"),
+        "readings": "Readings",
+        "mean_glucose_mg_dl": st.column_config.NumberColumn("Mean", help=f"Mean glucose, {unit}"),
+        "carbs_g": "Carbs (g)",
+        "bolus_units": "Bolus (units)",
+        "basal_units": "Basal (units)",
+    }
+    rounded = totals.round({"carbs_g": 0, "bolus_units": 1, "basal_units": 1})
+    height = min(PANEL_HEIGHT, 40 + 28 * len(totals))
+    st.dataframe(rounded, height=height, row_height=28, hide_index=True, column_config=columns, placeholder="–")
