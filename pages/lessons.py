@@ -1,1 +1,20 @@
-"""The Lessons page."""
+"""Lessons: predict, watch the day play forward, try the sliders, and take the point."""
+
+import streamlit as st
+
+from pages.widgets import lesson_parts, lesson_state, session
+from pages.widgets.lesson_bar import lesson_bar
+from replay_core.lessons import Outcome
+
+state = lesson_state.from_link()
+lesson_bar(state)
+outcome = Outcome(state.lesson, state.values, session.unit())
+
+with st.container(key="lesson_large" if state.large else "lesson_normal"):
+    lesson_parts.heading(state)
+    day, words = st.columns([7, 4], gap="medium")
+    with day:
+        lesson_parts.chart(state, outcome)
+        lesson_parts.controls(state)
+    with words:
+        lesson_parts.step(state, outcome)

@@ -11,7 +11,7 @@ import numpy as np
 
 from replay_core.analysis.events import Episode, lows
 from replay_core.analysis.on_board import insulin_layers
-from replay_core.analysis.stepping import flux_to_hold, glucose_under, plan_of
+from replay_core.analysis.stepping import flux_to_hold, glucose_under
 from replay_core.engine.layout import Plan
 from replay_core.engine.result import Replay
 from replay_core.units import (
@@ -114,7 +114,7 @@ def _explained(replay: Replay, low: Episode) -> LowCauses:
 
 def _suspects(replay: Replay, start: int, nadir: int) -> Iterator[tuple[Cause, int, Floats]]:
     """Each with its channel, and the units that it delivered in each minute from its own start."""
-    plan = plan_of(replay)
+    plan = replay.plan
     for layer in insulin_layers(replay, start, nadir + 1):
         units = np.zeros(max(dose.minute + dose.duration_min for dose in layer.doses) - layer.minute)
         for dose in layer.doses:
@@ -134,9 +134,9 @@ def _suspects(replay: Replay, start: int, nadir: int) -> Iterator[tuple[Cause, i
 
 def _from(replay: Replay, origin: int) -> Plan:
     """The replay's plan, as if it began at minute `origin`."""
-    plan = plan_of(replay)
-    periods = plan.periods[plan.periods["start"].searchsorted(origin, side="right") - 1 :].copy()
-    periods["start"] -= origin
+    plan = replay.plan
+    periods = plan.periods[plan.periods["end"].searchsorted(origin, side="right") :].copy()
+    periods["end"] -= origin
     return plan._replace(periods=periods, start_mg_dl=float(replay.output[origin]))
 
 

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from replay_core.analysis.dose_groups import Group, bolus_label, grouped, meal_label, total
-from replay_core.analysis.stepping import flux_to_hold, plan_of
+from replay_core.analysis.stepping import flux_to_hold
 from replay_core.engine.given import Given
 from replay_core.engine.layout import Plan, channel_names
 from replay_core.engine.result import Replay
@@ -48,7 +48,7 @@ class Layer(NamedTuple):
 
 def insulin_layers(replay: Replay, first: int = 0, last: int | None = None) -> list[Layer]:
     """The boluses that act between minute `first` and `last`, oldest first. Basal insulin is not a layer."""
-    channel = plan_of(replay).channels.bolus
+    channel = replay.plan.channels.bolus
     return _layers(replay, replay.boluses, lambda dose: channel, bolus_label, first, last)
 
 
@@ -76,10 +76,10 @@ def _layers(
     first, last, _ = slice(first, last).indices(len(replay.output))
     if last <= first:
         return []
-    plan = plan_of(replay)
+    plan = replay.plan
     earliest = first - LONGEST_LIFE_MIN - _LONGEST_DELIVERY_MIN
     candidates = given[bisect_left(given, (earliest,)) : bisect_left(given, (last,))]
-    periods = plan.periods["start"].searchsorted([dose.minute for dose in candidates], side="right") - 1
+    periods = plan.periods["end"].searchsorted([dose.minute for dose in candidates], side="right")
     period_keys = {period: plan.periods[period].tobytes() for period in set(periods.tolist())}
     shapes = _SHAPES.setdefault(replay.twin, {})
     acting: dict[Given, Floats] = {}

@@ -4,15 +4,10 @@ import numpy as np
 
 from replay_core.engine.jit import kernel
 from replay_core.engine.layout import Plan, Work, new_work
-from replay_core.engine.model import start_body, step
-from replay_core.engine.result import Replay
+from replay_core.engine.model import start_body, step_on_any_inputs
 from replay_core.units import Floats
 
 _OFF = np.empty(0)
-
-
-def plan_of(replay: Replay) -> Plan:
-    return replay._plan
 
 
 def glucose_under(plan: Plan, inputs: Floats, flux_mg_kg_min: Floats) -> Floats:
@@ -35,6 +30,6 @@ def _run(plan: Plan, inputs: Floats) -> Work:
 
 @kernel
 def _step_through(plan: Plan, work: Work) -> None:
-    start_body(plan, work)
+    body = start_body(plan, work)
     for k in range(1, len(work.inputs)):
-        step(k, plan, work)
+        body = step_on_any_inputs(k, body, plan, work)

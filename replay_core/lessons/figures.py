@@ -1,0 +1,140 @@
+"""The figures that a lesson may quote from one replay."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay_core.analysis.on_board import insulin_layers
+from replay_core.engine.driver import replay
+from replay_core.engine.given import Given
+from replay_core.engine.result import Replay
+from replay_core.engine.scenario import Scenario
+from replay_core.lessons.wording import Figure
+from replay_core.twin import Twin
+from replay_core.units import HIGH_MG_DL, LOW_MG_DL, Floats
+
+SENSORS = 40
+
+
+class Day:
+    """One case's replay between minute `first` and `last`."""
+
+    def __init__(self, result: Replay, first: int, last: int) -> None:
+        self.replay, self.first, self.last = result, first, last
+        self.glucose = result.output[first:last]
+        self.low_minutes = first + np.flatnonzero(self.glucose < LOW_MG_DL)
+        self.lowest_minute = first + int(self.glucose.argmin())
+        self.low_minute = int(self.low_minutes[0]) if len(self.low_minutes) else None
+
+    def figure(self, name: str) -> Figure | None:
+        quantity, measure = FIGURES[name]
+        value = measure(self)
+        return None if value is None else Figure(float(value), quantity)
+
+    @cached_property
+    def corrections(self) -> list[Given]:
+        return self._given(self.replay.boluses, "correction")
+
+    @cached_property
+    def meal_boluses(self) -> list[Given]:
+        return self._given(self.replay.boluses, "breakfast", "lunch", "dinner", "snack")
+
+    @cached_property
+    def treatments(self) -> list[Given]:
+        return self._given(self.replay.meals, "treatment")
+
+    @cached_property
+    def meals(self) -> list[Given]:
+        return self._given(self.replay.meals, "breakfast", "lunch", "dinner", "snack")
+
+    @property
+    def lowest_by_sensor(self) -> Floats:
+        return _lowest_by_sensor(self.replay.twin, replace(self.replay.scenario, seed=1), self.first, self.last)
+
+    def _given(self, events: Sequence[Given], *kinds: str) -> list[Given]:
+        return [event for event in events if event.kind in kinds and self.first <= event.minute < self.last]
+
+    def clock(self, minute: int | None) -> int | None:
+        return None if minute is None else self.replay.recording.minute_of_day[minute]
+
+    def still_to_act(self, minute: int | None) -> float | None:
+        """Just before `minute`, so without a dose that starts then."""
+        if minute is None:
+            return None
+        return sum(layer.values[0] for layer in insulin_layers(self.replay, max(minute - 1, 0), minute))
+
+    def highest_after(self, minute: int | None) -> float | None:
+        return None if minute is None else self.glucose[minute - self.first :].max()
+
+    def sensor_errors(self) -> Floats | None:
+        readings, minutes = self.replay.measurement, self.replay.measurement_time
+        if readings is None or minutes is None:
+            return None
+        return (readings - self.replay.output[minutes])[(minutes >= self.first) & (minutes < self.last)]
+
+
+@lru_cache(maxsize=32)
+def _lowest_by_sensor(twin: Twin, scenario: Scenario, first: int, last: int) -> Floats:
+    """The lowest glucose under each of the first SENSORS seeds."""
+    outputs = (replay(twin, replace(scenario, seed=seed)).output for seed in range(1, SENSORS + 1))
+    return np.array([output[first:last].min() for output in outputs])
+
+
+def _total(events: list[Given]) -> float:
+    return round(sum(event.amount for event in events), 6)
+
+
+def _minute(events: list[Given], index: int) -> int | None:
+    return events[index].minute if events else None
+
+
+def _stretches(minutes: NDArray[np.int64]) -> int:
+    return int((np.diff(minutes, prepend=-2) > 1).sum())
+
+
+def _correction_to_low(day: Day) -> int | None:
+    earlier = [dose for dose in day.corrections if day.low_minute is not None and dose.minute < day.low_minute]
+    return day.low_minute - earlier[-1].minute if earlier and day.low_minute else None
+
+
+def _sensor_offset(day: Day) -> float | None:
+    errors = day.sensor_errors()
+    return None if errors is None else round(errors.mean())
+
+
+def _with_sensor(measure: Callable[[Day], float | None]) -> Callable[[Day], float | None]:
+    return lambda day: None if day.replay.scenario.sensor is None else measure(day)
+
+
+FIGURES: dict[str, tuple[str, Callable[[Day], float | None]]] = {
+    "lowest": ("level", lambda day: day.glucose.min()),
+    "lowest_at": ("time_of_day", lambda day: day.clock(day.lowest_minute)),
+    "highest": ("level", lambda day: day.glucose.max()),
+    "highest_at": ("time_of_day", lambda day: day.clock(day.first + int(day.glucose.argmax()))),
+    "time_low": ("duration", lambda day: len(day.low_minutes)),
+    "time_high": ("duration", lambda day: (day.glucose > HIGH_MG_DL).sum()),
+    "dips": ("dip", lambda day: _stretches(day.low_minutes)),
+    "low_at": ("time_of_day", lambda day: day.clock(day.low_minute)),
+    "rebound": ("level", lambda day: day.highest_after(day.low_minute)),
+    "meal_carbs": ("grams", lambda day: _total(day.meals)),
+    "meal_insulin": ("units", lambda day: _total(day.meal_boluses)),
+    "corrections": ("correction", lambda day: len(day.corrections)),
+    "correction_insulin": ("units", lambda day: _total(day.corrections)),
+    "first_correction_at": ("time_of_day", lambda day: day.clock(_minute(day.corrections, 0))),
+    "last_correction_at": ("time_of_day", lambda day: day.clock(_minute(day.corrections, -1))),
+    "correction_to_low": ("duration", _correction_to_low),
+    "to_act_at_last_correction": ("units", lambda day: day.still_to_act(_minute(day.corrections, -1))),
+    "to_act_at_low": ("units", lambda day: day.still_to_act(day.low_minute)),
+    "treatments": ("treatment", lambda day: len(day.treatments)),
+    "treatment_carbs": ("grams", lambda day: _total(day.treatments)),
+    "first_treatment": ("grams", lambda day: _total(day.treatments[:1]) if day.treatments else None),
+    "sensor_offset": ("glucose", _sensor_offset),
+    "sensor_offset_size": ("glucose", _with_sensor(lambda day: abs(_sensor_offset(day) or 0))),
+    "sensors": ("sensor", _with_sensor(lambda day: SENSORS)),
+    "sensors_with_low": ("count", _with_sensor(lambda day: (day.lowest_by_sensor < LOW_MG_DL).sum())),
+    "lowest_worst_sensor": ("level", _with_sensor(lambda day: day.lowest_by_sensor.min())),
+    "lowest_best_sensor": ("level", _with_sensor(lambda day: day.lowest_by_sensor.max())),
+}

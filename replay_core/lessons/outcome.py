@@ -1,0 +1,53 @@
+"""A lesson at one position of its sliders: the replays, and the words that are true of them."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+
+from replay_core.engine.driver import replay
+from replay_core.errors import InputError
+from replay_core.lessons.figures import FIGURES, Day
+from replay_core.lessons.lesson import Lesson, Line
+from replay_core.lessons.wording import Figure, filled, holds
+from replay_core.storage import bundled_twin
+from replay_core.units import GlucoseUnit
+
+
+class Outcome:
+    """`values` are slider positions by name; a slider left out stays at its start. `replays` is by case name."""
+
+    def __init__(self, lesson: Lesson, values: Mapping[str, float] | None = None, unit: GlucoseUnit = "mg/dL") -> None:
+        self.lesson, self.unit = lesson, unit
+        self.values = {slider.name: slider.start for slider in lesson.sliders} | dict(values or {})
+        if len(self.values) > len(lesson.sliders):
+            raise InputError(f"This lesson's sliders are {', '.join(slider.name for slider in lesson.sliders)}.")
+        self.replays = {}
+        for case in lesson.cases:
+            scenario = case.scenario
+            for slider in lesson.sliders:
+                if slider.moves(case):
+                    scenario = slider.applied(scenario, self.values[slider.name])
+            self.replays[case.name] = replay(bundled_twin(lesson.twin), scenario)
+        first, last, _ = lesson.span
+        self._days = {name: Day(each, first, last) for name, each in self.replays.items()}
+
+    def figure(self, name: str) -> Figure | None:
+        """A slider's value by its name, or a case's figure as "case.figure"."""
+        for slider in self.lesson.sliders:
+            if slider.name == name:
+                return slider.figure(self.values[name])
+        case, _, figure = name.partition(".")
+        if case in self._days and figure in FIGURES:
+            return self._days[case].figure(figure)
+        known = [*self.values, *(f"{case}.{figure}" for case in self._days for figure in FIGURES)]
+        nearest = get_close_matches(name[:80], known, n=1, cutoff=0)[0]
+        raise InputError(f'There is no figure "{name[:80]}". The nearest is "{nearest}".')
+
+    def text(self, template: str) -> str | None:
+        return filled(template, self.figure, self.unit)
+
+    def holds(self, condition: str) -> bool:
+        return holds(condition, self.figure)
+
+    def lines(self, lines: Iterable[Line]) -> list[str]:
+        """Those of the lines that apply, filled in."""
+        return [text for line in lines if self.holds(line.when) and (text := self.text(line.text))]
