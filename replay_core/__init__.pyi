@@ -1,5 +1,7 @@
 from .analysis.checks import check_twins as check_twins
 from .analysis.checks import verdict as verdict
+from .charts import plot as plot
+from .charts import report_html as report_html
 from .engine.callbacks import ReplayCallback as ReplayCallback
 from .engine.context import ReplayContext as ReplayContext
 from .engine.driver import replay as replay

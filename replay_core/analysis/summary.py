@@ -1,13 +1,17 @@
 """A what-if's result in words and figures, written once for the page, the report and the command line."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from replay_core.analysis.checks import beyond_recording
 from replay_core.analysis.events import SHORTEST_MIN, Episode, lows
 from replay_core.analysis.metrics import BANDS, Metrics, band_counts
 from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN, bounds, moment_text
-from replay_core.analysis.wording import count_text, scenario_title
+from replay_core.analysis.uncertainty import Band, central_range
+from replay_core.analysis.wording import UNCHANGED, count_text, scenario_title
 from replay_core.engine.policies.closed_loop import HybridClosedLoop
 from replay_core.engine.result import Replay
 from replay_core.units import (
@@ -88,7 +92,7 @@ def caveats(what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: 
     """What a reader must know before trusting this result."""
     scenario, levels = what_if.scenario, what_if.output[first:last]
     found = []
-    if what_if.recording.therapy == "closed_loop" and scenario_title(scenario) != scenario_title(scenario.baseline()):
+    if what_if.recording.therapy == "closed_loop" and scenario_title(replace(scenario, sensor=None)) != UNCHANGED:
         on_top = any(isinstance(callback, HybridClosedLoop) for callback in scenario.callbacks)
         found.append(
             "A closed loop set the recorded insulin. The pump's own response to this what-if is not simulated"
@@ -138,6 +142,30 @@ def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list
     add("carbs", "carbs_g", "Carbs", grams_text, help="rescue carbs included")
     add("rescue_carbs", "rescue_carbs_g", "Rescue carbs", grams_text, help="logged, or given by a policy")
     return rows
+
+
+def likely_ranges(
+    band: Band, what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None
+) -> dict[str, str]:
+    """The 90% range of the headline metrics, by MetricRow key: "55–61%". One with no width is left out."""
+    curves = np.vstack([what_if.output[first:last], band.curves[:, first:last]])
+    shares = 100 * band_counts(curves) / curves.shape[1]
+    by_key = {"in_range": shares[:, 2], "below": shares[:, :2].sum(axis=1), "above": shares[:, 3:5].sum(axis=1)}
+    by_key |= {"mean": curves.mean(axis=1), "lowest": curves.min(axis=1)}
+    values = np.column_stack(list(by_key.values()))
+    ranges = {}
+    for key, own, low, high in zip(by_key, values[0], *central_range(values[1:]), strict=True):
+        least, most = (
+            _short_level(end, unit) if key in ("mean", "lowest") else percent_text(end)
+            for end in (min(low, own), max(high, own))
+        )
+        if least != most:
+            ranges[key] = f"{least.rstrip('%')}–{most}"
+    return ranges
+
+
+def _short_level(mg_dl: float, unit: GlucoseUnit) -> str:
+    return level_text(mg_dl, unit).removesuffix(f" {unit}").replace("below ", "<").replace("above ", ">")
 
 
 def _episode_count(episodes: Sequence[Episode]) -> str:

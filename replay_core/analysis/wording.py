@@ -8,6 +8,8 @@ from replay_core.engine.callbacks import ReplayCallback
 from replay_core.engine.changes import BolusEdit, LongActingChange, MealEdit, SettingChange
 from replay_core.engine.policies import POLICIES
 from replay_core.engine.policies.calculator import BolusCalculator
+from replay_core.engine.policies.closed_loop import HybridClosedLoop
+from replay_core.engine.policies.suspend import PredictiveSuspend
 from replay_core.engine.scenario import Scenario
 from replay_core.engine.sensor import Vettoretti19CGM
 from replay_core.engine.settings import UNIT_NAMES, Quantity, specs
@@ -40,6 +42,9 @@ class _Phrase(NamedTuple):
     full: str = ""
 
 
+_ON_A_PUMP = _Phrase("on a pump", "on a pump: the long-acting insulin is treated as a pump's basal")
+
+
 def scenario_title(scenario: Scenario, unit: GlucoseUnit = "mg/dL") -> str:
     """The main changes in a few words: "Boluses at 70%, 1 meal edited"."""
     phrases = [phrase.short for phrase in _changes(scenario, unit)]
@@ -54,7 +59,7 @@ def scenario_title(scenario: Scenario, unit: GlucoseUnit = "mg/dL") -> str:
         shown = _MOST_IN_A_TITLE - 1
         return _capital(f"{', '.join(phrases[:shown])} and {len(phrases) - shown} more changes")
     if scenario.sensor is not None:
-        phrases.append("with a noisy sensor" if phrases else "as recorded, with a noisy sensor")
+        phrases.append("noisy sensor" if phrases else "as recorded, with a noisy sensor")
     return _capital(", ".join(phrases)) or UNCHANGED
 
 
@@ -64,6 +69,8 @@ def scenario_lines(scenario: Scenario, recording: Recording, unit: GlucoseUnit =
     lines = [_edit(edit, recording) for edit in edits if edit.recorded or edit.changed]
     phrases = [*_changes(scenario, unit), *(_callback(callback, unit) for callback in scenario.callbacks)]
     lines += [phrase.full or phrase.short for phrase in phrases]
+    if recording.therapy == "injections" and _needs_pump(scenario) and not scenario.on_pump:
+        lines.append(_ON_A_PUMP.full)
     return [f"{_capital(line)}." for line in [*(lines or ["no change to meals or insulin"]), *_footing(scenario)]]
 
 
@@ -118,7 +125,12 @@ def _changes(scenario: Scenario, unit: GlucoseUnit) -> Iterator[_Phrase]:
     if scenario.remove_suspensions:
         yield _Phrase("recorded suspensions removed")
     if scenario.on_pump:
-        yield _Phrase("on a pump", "on a pump: the long-acting insulin is treated as a pump's basal")
+        yield _ON_A_PUMP
+
+
+def _needs_pump(scenario: Scenario) -> bool:
+    varies_basal = any(isinstance(callback, PredictiveSuspend | HybridClosedLoop) for callback in scenario.callbacks)
+    return varies_basal or scenario.basal_window_scale != 1 or bool(scenario.basal_schedule)
 
 
 def _footing(scenario: Scenario) -> Iterator[str]:
@@ -158,8 +170,7 @@ def _long_acting(change: LongActingChange) -> Iterator[_Phrase]:
         yield _Phrase(f"long-acting {number_text(change.was_units, 3)} → {tried}")
     if change.moved_by_min:
         was, tried = time_of_day_text(change.was_at_min), time_of_day_text(change.was_at_min + change.moved_by_min)
-        short = f"long-acting time {was} → {tried}"
-        yield _Phrase(short)
+        yield _Phrase(f"long-acting time {was} → {tried}")
 
 
 def _split(scenario: Scenario) -> _Phrase:
@@ -178,7 +189,9 @@ def _callback(callback: ReplayCallback, unit: GlucoseUnit) -> _Phrase:
     settings = [_settings(policy, unit)]
     if isinstance(policy, BolusCalculator):
         settings += [_settings(row, unit) for row in policy.schedule]
-    return _Phrase(f"{policy.title.lower()} on", f"{policy.title}. {policy.rule} {'. '.join(map(_capital, settings))}")
+    return _Phrase(
+        f"{policy.title.lower()} policy", f"{policy.title}. {policy.rule} {'. '.join(map(_capital, settings))}"
+    )
 
 
 def _settings(values: Any, unit: GlucoseUnit) -> str:

@@ -56,7 +56,8 @@ def bands_html(columns: Mapping[str, Metrics], unit: GlucoseUnit = "mg/dL") -> s
         )
         rows.append(
             f'<span style="overflow:hidden;text-overflow:ellipsis;white-space:nowrap">{escape(label)}</span>'
-            f'<span role="img" aria-label="{"; ".join(told)}" style="display:flex;gap:1px;text-align:center">{parts}</span>'
+            f'<span role="img" aria-label="{"; ".join(told)}" style="display:flex;gap:1px;text-align:center">'
+            f"{parts}</span>"
         )
     key = " ".join(
         f'<span style="white-space:nowrap;margin-right:.6em"><span style="color:{colour}">■</span> {name}</span>'
