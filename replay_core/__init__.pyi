@@ -1,5 +1,12 @@
 from .analysis.checks import check_twins as check_twins
 from .analysis.checks import verdict as verdict
+from .analysis.cohort import over_twins as over_twins
+from .analysis.ensembles import ensemble as ensemble
+from .analysis.ensembles import ensemble_bands as ensemble_bands
+from .analysis.ensembles import ensemble_run as ensemble_run
+from .analysis.sweeps import sweep as sweep
+from .analysis.sweeps import sweep_curves as sweep_curves
+from .analysis.sweeps import sweep_map as sweep_map
 from .charts import plot as plot
 from .charts import report_html as report_html
 from .engine.callbacks import ReplayCallback as ReplayCallback

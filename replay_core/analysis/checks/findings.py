@@ -129,7 +129,10 @@ def _fit(check: TwinCheck, unit: GlucoseUnit) -> Iterator[Finding]:
     text = f"The model alone runs {glucose_text(abs(fit.bias_mg_dl), unit)} {side} the recorded CGM on average."
     yield from _flag(limits.BIAS_MG_DL, fit.bias_mg_dl, "fit", text)
     text = f"The model's glucose swings are {number_text(fit.swing_ratio)} times the size of the recorded ones."
-    yield from _flag(limits.SWING_RATIO, fit.swing_ratio, "fit", text)
+    if fit.shape_match > limits.MATCHING_SHAPE:
+        yield from _flag(limits.MATCHED_SWING_RATIO, fit.swing_ratio, "fit", f"{text} Check the body weight.")
+    else:
+        yield from _flag(limits.SWING_RATIO, fit.swing_ratio, "fit", text)
     if not twin.follows_recording:
         text = f"The twin's baseline misses the recorded CGM by {miss}, as a typical error."
         yield from _flag(limits.RMSE_MG_DL, fit.rmse_mg_dl, "fit", text)

@@ -22,7 +22,8 @@ class Fit(NamedTuple):
     """`simulated` and `recorded` have a value for each minute; `residuals` (recorded − simulated) for each reading.
 
     `change_error` is the RMS error of two-hour changes over their RMS: predicting "no change" scores 1.
-    `swing_ratio` is the size of the model's two-hour changes over that of the recorded ones.
+    `swing_ratio` is the size of the model's two-hour changes over that of the recorded ones, and `shape_match` is
+    their correlation.
     """
 
     simulated: Floats
@@ -33,6 +34,7 @@ class Fit(NamedTuple):
     bias_mg_dl: float
     change_error: float
     swing_ratio: float
+    shape_match: float
     followed_rmse_mg_dl: float
 
 
@@ -56,6 +58,7 @@ def model_fit(twin: Twin) -> Fit:
         bias_mg_dl=float(residuals.mean()),
         change_error=rms(true_change - model_change) / size,
         swing_ratio=rms(model_change) / size,
+        shape_match=float(true_change.dot(model_change)) / max(known.sum() * size * rms(model_change), 1e-9),
         followed_rmse_mg_dl=rms(_residuals(recording, followed)) if twin.follows_recording else math.nan,
     )
 

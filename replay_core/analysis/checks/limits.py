@@ -34,6 +34,9 @@ CHANGE_ERROR = Limits((0, 1), (0, 1.5))
 RMSE_MG_DL = Limits((0, 30), (0, 60))
 FOLLOWED_RMSE_MG_DL = Limits((0, 15), (0, 30))
 SWING_RATIO = Limits((0.3, 1.7), (0.1, 2.5))
+# Once the shape is right, unlogged life no longer explains a wrong size.
+MATCHING_SHAPE = 0.85
+MATCHED_SWING_RATIO = Limits((0.68, 1.4), (0.3, 2.5))
 
 # Where the model predicts changes this well from the logged times, those times are right.
 WELL_EXPLAINED_CHANGE_ERROR = 0.75
