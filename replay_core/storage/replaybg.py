@@ -60,7 +60,10 @@ def _twin(saved: dict[str, Any], name: str) -> Twin:
             recording = replace(recording, notes=(note,))
     theta = {key: number(value) for key, value in saved["theta"].items()}
     twin = Twin.from_replaybg(theta, recording, weight_kg, blueprint=blueprint, name=name)
-    return replace(twin, parameter_sets=(replace(twin.parameter_sets[0], u2ss=number(data["u2ss"])),))
+    parameters = replace(twin.parameter_sets[0], u2ss=number(data["u2ss"]))
+    return replace(
+        twin, parameter_sets=(parameters,), story=f"Saved by ReplayBG, for a body weight of {weight_kg:g} kg."
+    )
 
 
 def _recording(data: dict[str, Any], rates: dict[str, Floats], blueprint: Blueprint) -> Recording:
