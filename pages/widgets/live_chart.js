@@ -96,7 +96,7 @@ function playForward(chart, play) {
     const axis = chart._fullLayout.xaxis;
     const from = share < 1 && chart.layout.meta?.play_from ? axis.d2p(chart.layout.meta.play_from) : 0;
     const edge = share < 1 && from + share * (axis._length - from);
-    const clip = share < 1 ? `polygon(0 0, ${edge}px 0, ${edge}px 100%, 0 100%) view-box` : "";
+    const clip = share < 1 ? `polygon(-50px -50px, ${edge}px -50px, ${edge}px 100%, -50px 100%) view-box` : "";
     chart.querySelectorAll(".cartesianlayer .scatterlayer").forEach((layer) => (layer.style.clipPath = clip));
     chart.style.pointerEvents = share < 1 ? "none" : "";
     chart.toggleAttribute("data-playing", share < 1);

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from replay_core.analysis import events
 from replay_core.analysis.events import Episode
 from replay_core.analysis.spans import bounds
-from replay_core.engine.jit import kernel
+from replay_core.engine.bands import count_bands
 from replay_core.engine.result import Replay
 from replay_core.errors import InputError
 from replay_core.recording import Recording
-from replay_core.units import HIGH_MG_DL, LOW_MG_DL, MINUTES_PER_DAY, VERY_HIGH_MG_DL, VERY_LOW_MG_DL, Floats
+from replay_core.units import MINUTES_PER_DAY, Floats
 
-TIGHT_HIGH_MG_DL = 140.0
 # A fortnight with a spring clock change, or a first reading just after midnight, is still a fortnight.
 GMI_SHORTEST_MIN = 14 * MINUTES_PER_DAY - 90
 GMI_LEAST_COVERAGE = 0.7
@@ -83,24 +82,8 @@ class Metrics:
         return None if self.bolus_units is None or self.basal_units is None else self.bolus_units + self.basal_units
 
 
-@kernel
-def count_bands(glucose_mg_dl: Floats, counts: NDArray[np.int64]) -> None:
-    """Fill `counts` with the number of values in each of the five bands, then in the tight range. NaN is in none."""
-    below_54 = below_70 = up_to_140 = up_to_180 = up_to_250 = above_250 = 0
-    for index in range(len(glucose_mg_dl)):
-        level = glucose_mg_dl[index]
-        below_54 += level < VERY_LOW_MG_DL
-        below_70 += level < LOW_MG_DL
-        up_to_140 += level <= TIGHT_HIGH_MG_DL
-        up_to_180 += level <= HIGH_MG_DL
-        up_to_250 += level <= VERY_HIGH_MG_DL
-        above_250 += level > VERY_HIGH_MG_DL
-    counts[0], counts[1], counts[2] = below_54, below_70 - below_54, up_to_180 - below_70
-    counts[3], counts[4], counts[5] = up_to_250 - up_to_180, above_250, up_to_140 - below_70
-
-
 def band_counts(glucose_mg_dl: Floats) -> NDArray[np.int64]:
-    """`count_bands` for one trace, or for each row of runs × minutes."""
+    """The values in each of the five bands, then in the tight range: of one trace, or of each row of runs × minutes."""
     traces = np.ascontiguousarray(glucose_mg_dl, dtype=np.float64)
     counts = np.empty((*traces.shape[:-1], len(BANDS) + 1), np.int64)
     for trace, row in zip(np.atleast_2d(traces), np.atleast_2d(counts), strict=True):

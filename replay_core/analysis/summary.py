@@ -1,5 +1,6 @@
 """A what-if's result in words and figures, written once for the page, the report and the command line."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -25,6 +26,10 @@ from replay_core.units import (
     level_text,
     units_text,
 )
+
+# A low that comes this much sooner or later is the same low.
+SAME_LOW_MIN = 60
+DEEPER_MG_DL = 5
 
 
 class MetricRow(NamedTuple):
@@ -68,14 +73,17 @@ def adds_low(baseline: Replay, what_if: Replay, first: int = 0, last: int | None
 
 
 def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: int, last: int) -> str:
-    """Lows are matched by time, not counted: one can vanish as another appears, and two can merge into a worse one."""
-    before = lows(baseline.output)
     added, worsened = [], []
-    for low in lows(what_if.output, first, last):
-        same = [other for other in before if other.start < low.end and low.start < other.end]
+    for low, same in _matched(lows(baseline.output), lows(what_if.output)).items():
+        if low.end <= first or last <= low.start:
+            continue
         if not same:
             added.append(low)
-        elif low.level > max(o.level for o in same) or low.minutes >= sum(o.minutes for o in same) + SHORTEST_MIN:
+        elif (
+            low.level > max(other.level for other in same)
+            or low.minutes >= sum(other.minutes for other in same) + SHORTEST_MIN
+            or low.extreme_mg_dl <= min(other.extreme_mg_dl for other in same) - DEEPER_MG_DL
+        ):
             worsened.append(low)
     verb, found = ("Adds", added) if added else ("Worsens", worsened)
     if not found:
@@ -86,6 +94,20 @@ def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: in
     when = f"on {moment_text(recording, worst.start)}" if many_days else f"at {recording.time_at(worst.start):%H:%M}"
     which = "a low" if len(found) == 1 else f"{len(found)} lows, the deepest"
     return f"{verb} {which} {when}, {worst.extreme_text(unit)}."
+
+
+def _matched(before: Sequence[Episode], after: Sequence[Episode]) -> dict[Episode, list[Episode]]:
+    """For each low after, the lows before that it stands for. Counting would miss one that comes as another goes."""
+    matches: dict[Episode, list[Episode]] = {low: [] for low in after}
+    starts, ends = [low.start for low in before], [low.end for low in before]
+    taken: set[Episode] = set()
+    for slack_min in (0, SAME_LOW_MIN):
+        for low, same in matches.items():
+            if not same:
+                near = before[bisect_right(ends, low.start - slack_min) : bisect_left(starts, low.end + slack_min)]
+                same += [other for other in near if other not in taken][: 1 if slack_min else None]
+                taken.update(same)
+    return matches
 
 
 def caveats(what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None) -> list[str]:

@@ -48,7 +48,7 @@ def agp_figure(
         uirevision="agp",
         meta={"clickable": False},
     )
-    return {"data": [*(times | trace for trace in spreads), *medians], "layout": layout}
+    return theme.flow_legend({"data": [*(times | trace for trace in spreads), *medians], "layout": layout})
 
 
 def _pair(uid: str, name: str, low: list[float], high: list[float], line: dict[str, object]) -> list[theme.Trace]:

@@ -38,6 +38,7 @@ def day_figure(
     insulin_layers: Sequence[Layer] = (),
     carb_layers: Sequence[Layer] = (),
     recorded: bool = True,
+    basal: bool = True,
     name: str = "What-if",
     baseline_name: str = "Baseline",
     reveal: int | None = None,
@@ -59,19 +60,21 @@ def day_figure(
     times, readings = what_if.measurement_time, what_if.measurement
     if times is not None and readings is not None:
         marker = {"color": theme.SENSOR, "size": 4 * width, "symbol": "x"}
-        glucose.append(_dots(timeline, times, readings, "sensor", "Sensor readings", marker, unit))
+        glucose.append(_dots(timeline, times, readings, "sensor", "Sensor", marker, unit))
     for trace, replayed in curves(what_if, baseline, pins, name, baseline_name):
         trace["line"]["width"] *= width
         if trace["uid"] == "baseline" and not timeline.is_one_day:
             trace["line"] |= {"dash": "solid", "width": 0.9 * scale}  # Dashes so dense would read as noise.
         glucose.append(_line(timeline, replayed.output, unit) | trace)
-    glucose += _action_marks(timeline, what_if, unit, width)
+    glucose += [marks | {"showlegend": not large} for marks in _action_marks(timeline, what_if, unit, width)]
 
     lanes = [
         lane_trace(MEALS, timeline, what_if.meals, baseline and baseline.meals, scale),
         lane_trace(BOLUSES, timeline, what_if.boluses, baseline and baseline.boluses, scale),
     ]
-    panels = [basal_panel(timeline, what_if.basal_units_per_hour, baseline and baseline.basal_units_per_hour)]
+    panels = []
+    if basal:
+        panels.append(basal_panel(timeline, what_if.basal_units_per_hour, baseline and baseline.basal_units_per_hour))
     if insulin_layers:
         panels.append(insulin_panel(timeline, insulin_layers, what_if))
     if carb_layers:
@@ -152,7 +155,7 @@ def _assemble(
         uirevision=f"{timeline.recording.start} {timeline.first} {timeline.last}",
     )
     line_px, margin = layout["font"]["size"], layout["margin"]
-    margin |= {"l": 6.8 * line_px, "b": (1.8 if timeline.is_one_day else 3) * line_px}
+    margin |= {"l": 7 * line_px, "b": (1.8 if timeline.is_one_day else 3) * line_px}
     fixed_lines = sum(panel.lines + _GAP_LINES for panel in panels) - _GAP_LINES
     whole = max((height - margin["t"] - margin["b"]) / line_px, 1.5 * fixed_lines)
     lines_per_share = (whole - fixed_lines) / sum(panel.share for panel in panels)
@@ -162,7 +165,7 @@ def _assemble(
         layout[f"yaxis{number}"] = panel.axis | {"domain": [max(bottom, 0) / whole, top / whole]}
         data += [trace | {"type": "scatter", "yaxis": f"y{number}"} for trace in panel.traces]
         top = bottom - _GAP_LINES
-    return {"data": data, "layout": layout}
+    return theme.flow_legend({"data": data, "layout": layout})
 
 
 def _line(timeline: Timeline, output: Floats, unit: GlucoseUnit) -> theme.Trace:
@@ -198,7 +201,7 @@ def _dots(
     inside = slice(*np.searchsorted(minutes, [timeline.first, timeline.end]))
     kept = extremes(mg_dl[inside], most)
     if len(kept) < inside.stop - inside.start:
-        name += " (peaks and troughs)"
+        name += ", thinned"
     trace = {"uid": uid, "name": name, "mode": "markers", "marker": marker, "x": timeline.times(minutes[inside][kept])}
     return trace | _levels(mg_dl[inside][kept], unit)
 

@@ -28,7 +28,7 @@ from replay_core.engine.result import Replay
 from replay_core.units import DISCLAIMER, GlucoseUnit, grams_text, level_text, number_text, units_text
 
 MAX_ACTIONS = 200
-MAX_EPISODES = 30
+MAX_EPISODES = 20
 _ORIGINS = {"synthetic": "Synthetic person", "fitted": "Fitted to a recording", "replaybg": "Fitted by ReplayBG"}
 _DRAW = """for (const chart of document.querySelectorAll(".chart")) {
   const { data, layout } = JSON.parse(chart.firstElementChild.textContent);
@@ -51,10 +51,10 @@ def report_html(
     named = {"Baseline": baseline, "What-if": what_if} | {f"Pinned: {name}": pin for name, pin in pins.items()}
     metrics = {name: replay_metrics(each, first, last) for name, each in named.items()}
     sensed = sensor_metrics(what_if, first, last)
-    columns = metrics | ({"Sensor's view of the what-if": sensed} if sensed else {})
+    columns = metrics | ({"What-if by sensor": sensed} if sensed else {})
 
     edges = band and (band.low, band.high)
-    figures = [day_figure(what_if, baseline, first=first, last=last, unit=unit, pins=pins, band=edges, height=390)]
+    figures = [day_figure(what_if, baseline, first=first, last=last, unit=unit, pins=pins, band=edges, height=420)]
     many_days, is_whole = recording.minutes > ONE_DAY_UP_TO_MIN, last - first == recording.minutes
     if many_days and is_whole:
         figures.append(agp_figure(what_if, baseline, unit=unit, pins=pins, height=290))

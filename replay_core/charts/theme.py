@@ -53,7 +53,7 @@ DARK = {
 } | dict(zip(PINS, ("#FF9D4D", "#3CCFBE", "#FF7EB0", "#C9A999"), strict=True))
 COLOUR_PATTERN = "|".join(DARK)
 
-_FONT = '"Source Sans", "Source Sans Pro", system-ui, sans-serif'
+_FONT = '"Source Sans", Helvetica, Arial, sans-serif'
 _GLUCOSE_AXIS_MG_DL = (25.0, 412.0)
 
 
@@ -125,9 +125,18 @@ def layout(height: int, large: bool = False, **overrides: Any) -> dict[str, Any]
         "paper_bgcolor": faded(PAPER, 0),
         "plot_bgcolor": faded(PAPER, 0),
         "hoverlabel": {"bgcolor": PAPER, "bordercolor": BASELINE, "font": {"color": INK}, "namelength": -1},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "uirevision": "kept"}
+        | {"font": {"size": size - 1}, "tracegroupgap": 0},
         "modebar": {"orientation": "v", "bgcolor": faded(PAPER, 0), "color": BASELINE, "activecolor": WHAT_IF},
     } | overrides
+
+
+def flow_legend(figure: Figure) -> Figure:
+    """Plotly wraps a legend into equal columns, and so into many rows, unless each entry is a group of its own."""
+    for trace in figure["data"]:
+        trace.setdefault("legendgroup", trace["uid"])
+    figure["layout"]["legend"] |= {"traceorder": "grouped", "xref": "container", "x": 0.01}
+    return figure
 
 
 def to_json(figure: Figure, dark: bool = False) -> str:

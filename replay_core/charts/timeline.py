@@ -85,7 +85,7 @@ class Timeline(NamedTuple):
             minallowed=start,
             maxallowed=end,
             autorangeoptions={"minallowed": start, "maxallowed": end},
-            nticks=14,
+            nticks=10,
             tickangle=0,
             tickformatstops=[
                 {"dtickrange": [None, half_day_ms], "value": "%H:%M" if self.is_one_day else "%H:%M<br>%a %-d"},
