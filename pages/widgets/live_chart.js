@@ -54,13 +54,14 @@ function parse(chart) {
 
 async function draw(chart) {
   const payload = chart.payload;
-  const { figure, key, height, play, label, plotly } = parse(chart);
+  const { figure, key, height, fillBelow, play, label, plotly } = parse(chart);
   const Plotly = await loadPlotly(plotly);
   if (payload !== chart.payload || !chart.isConnected) return;
   const isNew = !chart.layout;
   chart.dataset.key = key;
   chart.setAttribute("aria-label", label);
-  const layout = { uirevision: "kept", ...figure.layout, height, width: chart.clientWidth || undefined };
+  const size = { width: chart.clientWidth || undefined, height: Math.max(height, innerHeight - (fillBelow ?? Infinity)) };
+  const layout = { uirevision: "kept", ...figure.layout, ...size };
   await Plotly.react(chart, figure.data, layout, CONFIG);
   if (isNew) listen(chart);
   if (play !== chart.played) playForward(chart, (chart.played = play));

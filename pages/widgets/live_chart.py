@@ -37,10 +37,12 @@ def live_chart(
     on_click: Callable[[Any], None] | None = None,
     play: str | int | None = None,
     label: str = "Chart",
+    fill_below_px: int | None = None,
 ) -> Any:
     """Draw `figure`, and return the `customdata` of a point that has just been clicked, or None.
 
     `on_click` is given the same before the script runs. Each new value of `play` plays the figure forward once.
+    With `fill_below_px`, a tall window makes the chart taller: all of the window but that many pixels.
     """
 
     def clicked() -> None:
@@ -48,10 +50,20 @@ def live_chart(
             on_click(point)
 
     height = figure["layout"].get("height", _DEFAULT_HEIGHT)
-    data = {"figure": figure, "key": key, "height": height, "play": play, "label": label, "plotly": plotly_js_url()}
+    data = {
+        "figure": figure,
+        "key": key,
+        "height": height,
+        "fillBelow": fill_below_px,
+        "play": play,
+        "label": label,
+        "plotly": plotly_js_url(),
+    }
     # As bytes, which Streamlit neither searches for data frames nor serialises again to identify the element.
     payload = f"{theme.to_json(theme.DARK)}\n{theme.to_json(data)}".encode()
-    return _CHART(key=key, data=payload, height=height, on_clicked_change=clicked).clicked
+    return _CHART(
+        key=key, data=payload, height=height if fill_below_px is None else "content", on_clicked_change=clicked
+    ).clicked
 
 
 def drag_preview(chart_key: str, twin: Twin, scenario: Scenario, first: int, last: int, unit: GlucoseUnit) -> None:

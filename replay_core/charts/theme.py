@@ -135,7 +135,7 @@ def flow_legend(figure: Figure) -> Figure:
     """Plotly wraps a legend into equal columns, and so into many rows, unless each entry is a group of its own."""
     for trace in figure["data"]:
         trace.setdefault("legendgroup", trace["uid"])
-    figure["layout"]["legend"] |= {"traceorder": "grouped", "xref": "container", "x": 0.01}
+    figure["layout"]["legend"]["traceorder"] = "grouped"
     return figure
 
 
