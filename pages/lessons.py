@@ -15,6 +15,5 @@ with st.container(key="lesson_large" if state.large else "lesson_normal"):
     day, words = st.columns([7, 4], gap="medium")
     with day:
         lesson_parts.chart(state, outcome)
-        lesson_parts.controls(state)
     with words:
         lesson_parts.step(state, outcome)

@@ -27,7 +27,7 @@ def lesson_bar(state: LessonState) -> None:
                 label_visibility="collapsed",
                 width=340,
             )
-            with st.popover("Your own lesson", key="lesson_files"):
+            with st.popover("Your own lesson", key="lesson_files", on_change="rerun"):
                 _files_menu(state)
             st.caption(f"Synthetic twin: {bundled_twin(state.lesson.twin).name}", width="stretch")
             seed("lesson_large_type", state.large)
@@ -67,6 +67,7 @@ def _load(state: LessonState, key: str) -> None:
     if (file := st.session_state[key]) is None:
         return
     state.uploads += 1
+    st.session_state["lesson_files"] = False
     try:
         state.own = load_lesson(file)
     except InputError as error:

@@ -1,9 +1,11 @@
 """The parts of a lesson on the page: its steps, its chart, its sliders and its words."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
+import numpy as np
 import streamlit as st
 
 from pages.widgets import session
@@ -18,7 +20,9 @@ from replay_core.charts import day_figure
 from replay_core.lessons import Outcome, Slider
 
 _STYLE = f"<style>{Path(__file__).with_name('lesson.css').read_text(encoding='utf-8')}</style>"
-_CHART_HEIGHT = 470
+_CHART_HEIGHT = 590
+_AMOUNT = re.compile(r"\d (?:mg/dL|mmol/L|units?|g|min|hours?|h \d+ min)\b")
+_UNBROKEN = r'<span class="lesson-amount">\g<0></span>'
 
 
 def heading(state: LessonState) -> None:
@@ -51,6 +55,7 @@ def chart(state: LessonState, outcome: Outcome) -> None:
         insulin_layers=insulin_layers(shown, first, last),
         carb_layers=carb_layers(shown, first, last) if lesson.layers == "insulin and carbs" else (),
         recorded=False,
+        basal=any(np.ptp(each.basal_units_per_hour[first:last]) > 1e-9 for each in outcome.replays.values()),
         reveal=lesson.pause_minute if state.step == PREDICT else None,
         play_from=lesson.pause_minute,
         large=state.large,
@@ -59,11 +64,11 @@ def chart(state: LessonState, outcome: Outcome) -> None:
     live_chart(figure, "lesson_chart", play=state.play if state.step == WATCH else None, label=lesson.title)
 
 
-def controls(state: LessonState) -> None:
-    if state.step >= TRY:
-        with st.container(horizontal=True, gap="large", key="lesson_sliders"):
-            for index, slider in enumerate(state.lesson.sliders):
-                _slider(state, slider, f"lesson_slider_{index}")
+def _sliders(state: LessonState) -> None:
+    """Above the words, whose length changes, so that a slider never moves from under the pointer."""
+    with st.container(gap="xsmall", key="lesson_sliders"):
+        for index, slider in enumerate(state.lesson.sliders):
+            _slider(state, slider, f"lesson_slider_{index}")
 
 
 def _slider(state: LessonState, slider: Slider, key: str) -> None:
@@ -73,7 +78,7 @@ def _slider(state: LessonState, slider: Slider, key: str) -> None:
     key = f"{key}_{hash(tuple(texts.items())):x}"
     seed(key, state.values.get(slider.name, slider.start))
     st.select_slider(
-        plain(slider.label),
+        f"{plain(slider.label)}: **{texts[st.session_state[key]]}**",
         slider.positions,
         format_func=texts.__getitem__,
         key=key,
@@ -117,15 +122,18 @@ def _try(state: LessonState, outcome: Outcome) -> None:
         f"{'With these settings' if moved else 'Answer'}: {'; '.join(outcome.lines(lesson.choices)) or 'none fits'}."
     )
     if not moved and state.guess is not None and outcome.holds(lesson.choices[state.guess].when):
-        answer += " As you predicted."
+        answer += " You were right."
+    _sliders(state)
     _paragraphs([answer], "lesson-answer")
     _paragraphs(outcome.lines(lesson.findings))
-    _case_picker(state)
-    _next(state, "Go to the point")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _case_picker(state)
+        _next(state, "Next")
 
 
 def _point(state: LessonState, outcome: Outcome) -> None:
     lesson, shown = state.lesson, outcome.replays[state.focus]
+    _sliders(state)
     _paragraphs(outcome.lines(lesson.point), "lesson-point")
     _case_picker(state)
     with st.container(horizontal=True):
@@ -165,5 +173,5 @@ def _next(state: LessonState, label: str) -> None:
 
 
 def _paragraphs(texts: Iterable[str], style: str = "") -> None:
-    if paragraphs := "".join(f"<p>{escape(text)}</p>" for text in texts):
+    if paragraphs := "".join(f"<p>{_AMOUNT.sub(_UNBROKEN, escape(text))}</p>" for text in texts):
         st.html(f'<div class="lesson-text {style}">{paragraphs}</div>')

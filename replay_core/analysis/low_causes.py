@@ -17,6 +17,7 @@ from replay_core.engine.result import Replay
 from replay_core.units import (
     LOW_MG_DL,
     MINUTES_PER_DAY,
+    READABLE_MAX_MG_DL,
     READABLE_MIN_MG_DL,
     Floats,
     GlucoseUnit,
@@ -65,14 +66,19 @@ class LowCauses(NamedTuple):
         if not self.causes:
             return "No bolus was still having a measurable effect. Look at basal insulin, activity or the sensor."
         (largest, *others), unnamed = self.causes[:_NAMED_CAUSES], len(self.causes) - _NAMED_CAUSES
-        about = "roughly " if self.nadir_mg_dl < READABLE_MIN_MG_DL else ""
         parts = [
-            f"The lowest point would have been {about}{glucose_text(largest.lowered_mg_dl, unit)} higher "
-            f"without the {largest.label}",
-            *(f"{glucose_text(cause.lowered_mg_dl, unit)} without the {cause.label}" for cause in others),
+            f"The lowest point would have been {self._rise(largest, unit)} higher without the {largest.label}",
+            *(f"{self._rise(cause, unit)} without the {cause.label}" for cause in others),
         ]
         smaller = f" {unnamed} more did less." if unnamed > 0 else ""
         return f"{_listed(parts, 'and')}.{smaller} {self._prevention()}"
+
+    def _rise(self, cause: Cause, unit: GlucoseUnit) -> str:
+        """No precise figure where either end is beyond what the model can tell."""
+        bottom, top = self.nadir_mg_dl, self.nadir_mg_dl + cause.lowered_mg_dl
+        if top > READABLE_MAX_MG_DL:
+            return f"more than {glucose_text(READABLE_MAX_MG_DL - max(bottom, READABLE_MIN_MG_DL), unit)}"
+        return f"{'roughly ' if bottom < READABLE_MIN_MG_DL else ''}{glucose_text(cause.lowered_mg_dl, unit)}"
 
     def _prevention(self) -> str:
         enough = [cause.label.rpartition(" (")[0] for cause in self.causes if cause.prevents]

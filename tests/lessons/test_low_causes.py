@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from replay_core import Bolus, CorrectionBolus, HypoTreatment, Meal, ReplayCallback, Scenario, Twin, replay
-from replay_core.analysis.low_causes import low_causes
+from replay_core.analysis.low_causes import Cause, LowCauses, low_causes
 from replay_core.storage import bundled_twin
 
 CORRECTIONS = CorrectionBolus(cf=45, lockout_min=40, max_corrections=3)
@@ -82,3 +82,8 @@ def test_no_low_has_no_causes_and_the_replay_is_left_alone():
     before = result.input.copy(), result.output.copy()
     assert low_causes(result)
     assert np.array_equal(result.input, before[0]) and np.array_equal(result.output, before[1])
+
+
+def test_a_rise_beyond_the_model_gets_no_precise_figure():
+    low = LowCauses(0, 30, 10, 60.0, (Cause("dinner bolus (9 units)", 0, 9, 4, 598.0, True),), 0)
+    assert low.sentence().startswith("The lowest point would have been more than 340 mg/dL higher")
