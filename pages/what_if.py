@@ -16,12 +16,13 @@ def result(sliders: DeltaGenerator) -> None:
     shown = Comparison()
     sentence = headline.sentence(shown)
     st.html(headline.headline_html(shown, sentence))
-    chart_column, details_column = st.columns([2, 1])
-    with chart_column:
-        chart.chart(shown, sentence)
-        st.html(headline.notes_html(shown))
-    with details_column:
-        details(shown)
+    with st.container(horizontal=True, key="panes"):
+        with st.container(gap=None, key="chart_pane"):
+            chart.chart(shown, sentence)
+            st.html(headline.sensor_html(shown))
+        with st.container(gap=None, key="details_pane"):
+            st.html(headline.warnings_html(shown))
+            details(shown)
     with sliders:
         controls.main_sliders(idle)
     link.write_link()

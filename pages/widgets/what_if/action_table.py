@@ -4,7 +4,6 @@ from html import escape
 
 from pages.widgets.what_if.comparison import Comparison
 from replay_core import CorrectionBolus, HypoTreatment
-from replay_core.analysis.spans import moment_text
 from replay_core.analysis.wording import count_text
 from replay_core.engine.policies.base import Policy
 from replay_core.engine.result import ActionRow
@@ -22,6 +21,8 @@ def action_table_html(shown: Comparison) -> str:
     notes = [_why_idle(policy, shown) for policy in policies if policy.title not in acted]
     if not rows and not policies:
         notes.append("No policy is on, so there are no actions. Switch one on to see what it would have done, and why.")
+    if not rows and shown.curve_changed and shown.scenario.treatments:
+        notes.append("Recorded rescue carbs are listed here when they are left out because their low does not come.")
     if len(rows) > MAX_ROWS:
         notes.append(f"These are the first {MAX_ROWS}. The totals and the CSV download cover them all.")
     table = _table(rows, shown) if rows else ""
@@ -42,7 +43,8 @@ def _table(rows: list[ActionRow], shown: Comparison) -> str:
 
 def _row(row: ActionRow, shown: Comparison) -> str:
     recording = shown.twin.recording
-    time = f"{recording.time_at(row.minute):%H:%M}" if shown.view == "day" else moment_text(recording, row.minute)
+    at = recording.time_at(row.minute)
+    time = f"{at:%H:%M}" if shown.view == "day" else f"{at:%H:%M} <small>{at.day} {at:%b}</small>"
     seen = level_text(row.glucose_mg_dl, shown.unit).removesuffix(f" {shown.unit}")
     return (
         f"<tr><td>{time}</td><td><b>{escape(row.policy)}</b> {_STACKED * row.stacked}<br>{escape(row.action)}</td>"

@@ -12,7 +12,8 @@ from replay_core.analysis.spans import day_of
 from replay_core.charts import agp_figure, day_figure
 
 _KEY = "what_if_chart"
-_HEIGHT = 440
+_HEIGHT = 480
+_ON_BOARD_HEIGHT = 510
 _PIN_ROW_HEIGHT = 18
 
 
@@ -33,6 +34,7 @@ def _figure(shown: Comparison) -> dict[str, Any]:
     if shown.band is not None:
         options["band"] = (shown.band.low, shown.band.high)
     if page_state().on_board:
+        options["height"] = _ON_BOARD_HEIGHT
         options["insulin_layers"] = insulin_layers(shown.what_if, shown.first, shown.last)
         options["carb_layers"] = carb_layers(shown.what_if, shown.first, shown.last)
     return day_figure(shown.what_if, shown.baseline, first=shown.first, last=shown.last, **options)

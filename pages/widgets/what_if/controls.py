@@ -47,7 +47,9 @@ def other_controls(idle: dict[str, str]) -> None:
             st.caption("Changes under Therapy settings apply as well.")
         _finer_percentages(idle)
     with st.container(key="switches", gap="xsmall"):
+        st.caption("Policies: rules that act on glucose")
         policy_controls()
+        st.caption("Sensor and recording")
         sensor_controls()
         follow_switch()
     if (section := _fold("More", "more", _REMOVALS)).open:

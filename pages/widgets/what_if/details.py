@@ -54,7 +54,7 @@ def _lows_html(shown: Comparison) -> str:
 
 def _metrics_html(shown: Comparison) -> str:
     names = ["Baseline", "What-if", *shown.pins]
-    head = "".join(f'<th class="number">{escape(name)}</th>' for name in names)
+    head = "".join(f'<th class="number" title="{escape(name)}">{escape(name)}</th>' for name in names)
     rows = "".join(
         f'<tr><th title="{escape(row.help)}">{escape(row.label)}'
         f"{f'<br><small>goal {escape(row.goal)}</small>' if row.goal else ''}</th>"
@@ -69,7 +69,7 @@ def _metrics_html(shown: Comparison) -> str:
         if found
     )
     bars = bands_html(dict(zip(names, shown.metrics, strict=True)), shown.unit)
-    table = f"<table><thead><tr><th>{escape(shown.span.label)}</th>{head}</tr></thead><tbody>{rows}</tbody></table>"
+    table = f"<table><thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody></table>"
     return f'<div class="metrics">{bars}{table}{episodes}</div>'
 
 

@@ -151,10 +151,10 @@ def _add_form(event: Event, first: int, last: int) -> None:
 
 def _fields(event: Event, time_args: dict, amount_args: dict, kind_args: dict) -> None:
     label, most, step = ("Grams", MAX_MEAL_GRAMS, 5.0) if isinstance(event, Meal) else ("Units", MAX_DOSE_UNITS, 0.5)
-    time_column, amount_column, kind_column = st.columns([3, 3, 5], gap="xsmall", wrap=False)
-    time_column.time_input("Time", step=_FIVE_MINUTES, format="24h", required=True, **time_args)
-    amount_column.number_input(label, 0.0, most, step=step, format="%g", required=True, **amount_args)
-    kind_column.selectbox("Kind", _kinds(event), format_func=_kind_name, **kind_args)
+    with st.container(horizontal=True, gap="xsmall", wrap=False):
+        st.time_input("Time", step=_FIVE_MINUTES, width=76, **time_args)
+        st.number_input(label, 0.0, most, step=step, format="%g", width=112, **amount_args)
+        st.selectbox("Kind", _kinds(event), format_func=_kind_name, width=128, **kind_args)
 
 
 def _now(row: EventRow) -> EventRow:
@@ -166,8 +166,10 @@ def _now(row: EventRow) -> EventRow:
     raise InputError("That meal or bolus is no longer in the scenario.")
 
 
-def _minute_at(clock: time, first: int, last: int, near: int) -> int:
+def _minute_at(clock: time | None, first: int, last: int, near: int) -> int:
     """When, in the day being viewed, the clock read this. In a day and a half, it can do so twice."""
+    if clock is None:
+        raise InputError("Give a time, such as 07:30.")
     recording = session.twin().recording
     dates = {recording.time_at(minute).date() for minute in (first, (first + last) // 2, last - 1)}
     minutes = (recording.minute_at(datetime.combine(date, clock)) for date in dates)
@@ -201,5 +203,7 @@ def _amount_text(event: Event) -> str:
     return grams_text(event.grams) if isinstance(event, Meal) else units_text(event.units)
 
 
-def _with_amount(event: Event, amount: float) -> Event:
+def _with_amount(event: Event, amount: float | None) -> Event:
+    if amount is None:
+        raise InputError("Give an amount.")
     return replace(event, grams=amount) if isinstance(event, Meal) else replace(event, units=amount)

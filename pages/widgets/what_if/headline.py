@@ -10,7 +10,14 @@ from replay_core.analysis.helped_hurt import HELPED_RULE, helped_and_hurt
 from replay_core.analysis.metrics import band_counts, sensor_metrics
 from replay_core.analysis.summary import adds_low, caveats, metric_rows, percent_text, result_sentence
 from replay_core.analysis.uncertainty import central_range
-from replay_core.units import READABLE_MAX_MG_DL, READABLE_MIN_MG_DL, GlucoseUnit, glucose_number, level_text
+from replay_core.units import (
+    READABLE_MAX_MG_DL,
+    READABLE_MIN_MG_DL,
+    GlucoseUnit,
+    glucose_number,
+    level_text,
+    units_text,
+)
 
 _METRICS = ("in_range", "below", "above", "mean", "lowest", "insulin", "rescue_carbs")
 
@@ -27,21 +34,25 @@ def headline_html(shown: Comparison, said: str) -> str:
     )
 
 
-def notes_html(shown: Comparison) -> str:
+def warnings_html(shown: Comparison) -> str:
     """What a reader must know before trusting the result."""
     warnings = caveats(shown.what_if, shown.unit, shown.first, shown.last)
     if (far := beyond_recording(shown.what_if)) and far not in warnings:
         warnings.append(far)
     if (found := verdict(shown.twin)).level == "unreliable":
         warnings.insert(0, f"Do not rely on this twin. {found.reasons(shown.unit)[0]}")
-    notes = [f'<p class="warning">{escape(text)}</p>' for text in warnings]
+    return '<div class="warnings">' + "".join(f'<p class="warning">{escape(text)}</p>' for text in warnings) + "</div>"
+
+
+def sensor_html(shown: Comparison) -> str:
+    text = ""
     if read := sensor_metrics(shown.what_if, shown.first, shown.last):
-        notes.append(
-            f"<p>The sensor would have reported {percent_text(read.in_range_pct)} in range, "
+        text = (
+            f"The sensor would have reported {percent_text(read.in_range_pct)} in range, "
             f"{percent_text(read.below_pct)} below and {percent_text(read.above_pct)} above, "
-            f"with a mean of {level_text(read.mean_mg_dl, shown.unit)}.</p>"
+            f"with a mean of {level_text(read.mean_mg_dl, shown.unit)}."
         )
-    return f'<div class="notes">{"".join(notes)}</div>'
+    return f'<div class="sensor">{text}</div>'
 
 
 def _context(shown: Comparison) -> str:
@@ -65,13 +76,18 @@ def _context(shown: Comparison) -> str:
 
 def _tiles(shown: Comparison) -> str:
     rows = {row.key: row for row in metric_rows(shown.metrics, shown.unit)}
+    if shown.view != "day":
+        daily = tuple(units_text((each.insulin_units or 0) / shown.twin.recording.days) for each in shown.metrics)
+        rows["insulin"] = rows["insulin"]._replace(label="Insulin a day", values=daily)
     ranges = _ranges(shown)
     labels, changes, likely = [], [], []
+    if shown.pins:
+        labels, changes, likely = ['<td class="name"></td>'], ['<th scope="row">Baseline → what-if</th>'], ["<td></td>"]
     for key in _METRICS:
         row = rows[key]
         was, now = row.values[:2]
         labels.append(f'<th scope="col" title="{escape(row.help)}">{escape(row.label)}</th>')
-        changes.append(f"<td>{_change(was, now, live=key == 'in_range', changed=shown.asks_something)}</td>")
+        changes.append(f"<td>{_change(was, now, live=key == 'in_range')}</td>")
         likely.append(f"<td>{ranges.get(key, '')}</td>")
     lines = [f"<tr>{''.join(labels)}</tr>", f'<tr class="change">{"".join(changes)}</tr>']
     if shown.twin.uncertainty:
@@ -80,16 +96,15 @@ def _tiles(shown: Comparison) -> str:
         )
     for place, name in enumerate(shown.pins):
         cells = "".join(f"<td>{escape(rows[key].values[2 + place])}</td>" for key in _METRICS)
-        lines.append(f'<tr class="pin">{cells}<th scope="row">{escape(name)}</th></tr>')
+        lines.append(f'<tr class="pin"><th scope="row" title="{escape(name)}">{escape(name)}</th>{cells}</tr>')
     return f'<table class="tiles">{"".join(lines)}</table>'
 
 
-def _change(was: str, now: str, *, live: bool, changed: bool) -> str:
+def _change(was: str, now: str, *, live: bool) -> str:
     """Both values, with their unit said once."""
     number, unit = _without_unit(now)
     value = f'<span class="now{" live-in-range" if live else ""}">{escape(number)}</span>'
-    before = f'<span class="was">{escape(_without_unit(was)[0])} →</span> ' if changed or live else ""
-    return f"{before}{value} <small>{escape(unit)}</small>"
+    return f'<span class="was">{escape(_without_unit(was)[0])} →</span> {value} <small>{escape(unit)}</small>'
 
 
 def _without_unit(text: str) -> tuple[str, str]:

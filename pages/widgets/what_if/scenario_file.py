@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt
+from pages.widgets.twin_picker import release
 from pages.widgets.what_if.controls import wants_therapy
 from pages.widgets.what_if.state import page_state
 from replay_core import Scenario, Twin
@@ -32,5 +33,8 @@ def _load(key: str) -> None:
     file = st.session_state[key]
     st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1
     st.session_state["export"] = False
-    if file is not None and attempt(lambda _: check_fits(session.twin(), load_scenario(file))):
+    if file is None:
+        return
+    if attempt(lambda _: check_fits(session.twin(), load_scenario(file))):
         page_state().by_therapy = wants_therapy(session.scenario())
+    release(file)

@@ -1,0 +1,169 @@
+"""The server's time for one change on the What-if page, alone and with 30 visitors at once.
+
+Visitors speak Streamlit's own protocol to a real server that this script starts, so no browser's time is counted.
+Run: python benchmarks/server_time.py
+"""
+
+import asyncio
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+import psutil
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import connect
+
+from replay_core import Twin, save_twin
+from replay_core.storage import bundled_twin
+
+CHANGES = 30
+VISITORS = 30
+PAUSE_S = 2.0
+BUSY = {"callbacks": '[{"type":"CorrectionBolus"},{"type":"HypoTreatment"}]', "sensor": '{"type":"Vettoretti19CGM"}'}
+POLICY_SWITCHES = ("CorrectionBolus", "HypoTreatment", "sensor")
+
+
+class Visitor:
+    def __init__(self, socket: Any) -> None:
+        self.socket, self.query, self.widgets = socket, "", dict[str, tuple[str, str]]()
+
+    async def run(self, key: str = "", value: Any = None) -> float:
+        """Seconds from sending a widget's new value until the script has finished."""
+        request = BackMsg()
+        request.rerun_script.query_string = self.query
+        if key:
+            state = request.rerun_script.widget_states.widgets.add()
+            state.id, request.rerun_script.fragment_id = self.widgets[key]
+            if isinstance(value, bool):
+                state.bool_value = value
+            elif isinstance(value, str):
+                state.string_value = value
+            elif isinstance(value, list):
+                state.string_array_value.data.extend(value)
+            else:
+                state.double_array_value.data.append(value)
+        started = time.perf_counter()
+        await self.socket.send(request.SerializeToString())
+        async for data in self.socket:
+            message = ForwardMsg.FromString(data)
+            if message.HasField("page_info_changed"):
+                self.query = message.page_info_changed.query_string
+            element = message.delta.new_element
+            if kind := element.WhichOneof("type"):
+                if kind in ("alert", "exception"):
+                    raise RuntimeError(f"The page failed: {element}")
+                if widget_id := getattr(getattr(element, kind), "id", ""):
+                    self.widgets[widget_id.split("-", 2)[-1]] = widget_id, message.delta.fragment_id
+            if message.HasField("script_finished") and message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                break
+        return time.perf_counter() - started
+
+
+async def arrive(address: str, **query: str) -> Visitor:
+    visitor = Visitor(await connect(f"ws://{address}/_stcore/stream", max_size=None, compression=None, proxy=None))
+    visitor.query = urlencode(query | BUSY)
+    await visitor.run()
+    return visitor
+
+
+async def measure(name: str, server: psutil.Process, visitor: Visitor, key: str, values: list[Any]) -> float:
+    for value in values[-2:]:
+        await visitor.run(key, value)
+    cpu_before_s = sum(server.cpu_times()[:2])
+    waits_s = [await visitor.run(key, values[index % len(values)]) for index in range(CHANGES)]
+    cpu_ms = 1000 * (sum(server.cpu_times()[:2]) - cpu_before_s) / CHANGES
+    print(f"{name:52} {1000 * statistics.median(waits_s):7.1f} {cpu_ms:7.1f}")
+    return statistics.median(waits_s)
+
+
+async def crowd(address: str, percents: list[int]) -> None:
+    async def explore(place: int, visitor: Visitor) -> list[float]:
+        waits_s = []
+        for percent, pause_s in zip(percents[:8], np.random.default_rng(place).uniform(0, 2 * PAUSE_S, 8), strict=True):
+            await asyncio.sleep(pause_s)
+            waits_s.append(await visitor.run("bolus_scale", percent))
+        return waits_s
+
+    started = time.perf_counter()
+    visitors = await asyncio.gather(*(arrive(address, twin="adult") for _ in range(VISITORS)))
+    print(f"\n{VISITORS} visitors arriving together: all served in {time.perf_counter() - started:.1f} s")
+    median, slow = 1000 * np.percentile(await asyncio.gather(*map(explore, range(VISITORS), visitors)), [50, 95])
+    print(f"each moving the slider about every {PAUSE_S:g} s: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+
+
+async def main(address: str, server: psutil.Process) -> None:
+    percents = list(range(50, 150, 5))
+    print(f"{'Both policies and the sensor on':52} {'wait ms':>7} {'CPU ms':>7}")
+    visitor = await arrive(address, twin="adult")
+    day_s = await measure("one day: bolus slider", server, visitor, "bolus_scale", percents)
+    await measure("one day: basal slider, with new drag curves", server, visitor, "basal_scale", percents)
+    await measure("one day: a policy's switch", server, visitor, "DoseCap", [True, False])
+    await visitor.run("HypoTreatment", False)
+    await visitor.run("HypoTreatment", True)
+    await measure("one day: a policy's setting", server, visitor, "HypoTreatment_carbs", list(range(10, 30)))
+
+    visitor = await arrive(address, twin="night-lows")
+    await measure("a day of 14: bolus slider", server, visitor, "bolus_scale", percents)
+    await measure("a day of 14: basal slider, with new drag curves", server, visitor, "basal_scale", percents)
+    await visitor.run("view", ["All days"])
+    fortnight_s = await measure("all 14 days: bolus slider", server, visitor, "bolus_scale", percents)
+
+    await visitor.run("twin_picker", "long (folder)")
+    for switch in POLICY_SWITCHES:
+        await visitor.run(switch, True)
+    await measure("a day of 98: bolus slider", server, visitor, "bolus_scale", percents)
+    await measure("a day of 98: basal slider, with new drag curves", server, visitor, "basal_scale", percents)
+    await visitor.run("view", ["All days"])
+    await measure("all 98 days: bolus slider", server, visitor, "bolus_scale", percents)
+    print(f"14 days take {fortnight_s / day_s:.1f}× a day's time")
+    await crowd(address, percents)
+
+
+def repeated(twin: Twin, times: int) -> Twin:
+    recording = twin.recording
+    shifts = [copy * recording.minutes for copy in range(times)]
+
+    def shifted(events: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(replace(event, minute=event.minute + shift) for shift in shifts for event in events)
+
+    longer = replace(
+        recording,
+        basal_units_per_hour=np.tile(recording.basal_units_per_hour, times),
+        glucose_minute=np.concatenate([recording.glucose_minute + shift for shift in shifts]),
+        glucose_mg_dl=np.tile(recording.glucose_mg_dl, times),
+        meals=shifted(recording.meals),
+        boluses=shifted(recording.boluses),
+    )
+    assert twin.disturbance_mg_kg_min is not None
+    return replace(twin, recording=longer, disturbance_mg_kg_min=np.tile(twin.disturbance_mg_kg_min, times))
+
+
+@contextmanager
+def dashboard() -> Iterator[tuple[str, psutil.Process]]:
+    with tempfile.TemporaryDirectory() as folder:
+        save_twin(repeated(bundled_twin("night-lows"), 7), Path(folder) / "long.json")
+        environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "STREAMLIT_SERVER_PORT": "0"}
+        command = [sys.executable, "-m", "replay_core.cli", "--twins", folder]
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                found = (re.search(r"localhost:\d+", line) for line in process.stdout or ())
+                yield next(filter(None, found))[0], psutil.Process(process.pid)
+            finally:
+                process.kill()
+
+
+if __name__ == "__main__":
+    with dashboard() as running:
+        asyncio.run(main(*running))
