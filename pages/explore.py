@@ -1,1 +1,29 @@
-"""The Explore page."""
+"""The Explore page: the whole landscape around the current what-if."""
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.explore.cohort_view import all_twins
+from pages.widgets.explore.ensemble_view import many_sensors
+from pages.widgets.explore.sweep_views import one_setting, two_settings
+from pages.widgets.text import plain
+from pages.widgets.what_if.toolbar import twin_row
+from replay_core.analysis.wording import scenario_title
+
+VIEWS = {"One setting": one_setting, "Two settings": two_settings, "500 sensors": many_sensors, "All twins": all_twins}
+
+twin_row()
+with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    view = st.segmented_control(
+        "Explore",
+        VIEWS,
+        default=next(iter(VIEWS)),
+        required=True,
+        key="explore_view",
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+    st.markdown(f"What-if: **{plain(scenario_title(session.scenario(), session.unit()))}**", width="stretch")
+    st.page_link("pages/what_if.py", label="Change the what-if", icon=":material/tune:")
+with st.container(gap="xsmall", key=f"explore_{VIEWS[view].__name__}"):
+    VIEWS[view]()

@@ -28,19 +28,24 @@ PERSONAL = {
 
 
 def over_twins(
-    twins: Iterable[Twin] | Mapping[str, Twin], scenario: Scenario, *, progress: Progress | None = None
+    twins: Iterable[Twin] | Mapping[str, Twin],
+    scenario: Scenario,
+    *,
+    responsive_treatments: bool | None = None,
+    progress: Progress | None = None,
 ) -> pd.DataFrame:
     """A row for each twin: its verdict, and each outcome at baseline, in the what-if and as a change.
 
-    If the scenario's rescue carbs respond, each twin's own do. A what-if that varies basal by the hour puts a twin on
-    injections on a pump, and `note` says so.
+    With `responsive_treatments`, each twin's own rescue carbs respond to the what-if; by default they do if the
+    scenario's do. A what-if that varies basal by the hour puts a twin on injections on a pump, and `note` says so.
     """
     named = list(twins.items()) if isinstance(twins, Mapping) else [(getattr(t, "name", ""), t) for t in twins]
     for _, twin in named:
         checked_recording(twin, scenario, len(named))
     if personal := personal_parts(scenario):
         raise InputError(f"These belong to one twin, so take them out of the scenario: {', '.join(personal)}.")
-    members = [(twin, scenario_for(twin, scenario)) for _, twin in named]
+    responsive = bool(scenario.treatments) if responsive_treatments is None else responsive_treatments
+    members = [(twin, scenario_for(twin, scenario, responsive)) for _, twin in named]
     verdicts = []
     before, after = new_kept(len(members), 0), new_kept(len(members), 0)
     for place, (twin, own) in enumerate(members):
@@ -69,10 +74,10 @@ def without_personal_parts(scenario: Scenario) -> Scenario:
     return replace(scenario, remove_suspensions=False, **{field: getattr(unchanged, field) for field in PERSONAL})
 
 
-def scenario_for(twin: Twin, scenario: Scenario) -> Scenario:
+def scenario_for(twin: Twin, scenario: Scenario, responsive_treatments: bool) -> Scenario:
     """The scenario as `over_twins` runs it on this twin."""
-    if scenario.treatments:
-        scenario = replace(scenario, treatments=starting_scenario(twin, scenario.follow_recording).treatments)
+    treatments = starting_scenario(twin, scenario.follow_recording).treatments if responsive_treatments else ()
+    scenario = replace(scenario, treatments=treatments)
     varies_basal = any(isinstance(each, HybridClosedLoop | PredictiveSuspend) for each in scenario.callbacks)
     if twin.recording.therapy == "injections" and (varies_basal or scenario.basal_window_scale != 1):
         scenario = replace(scenario, on_pump=True)

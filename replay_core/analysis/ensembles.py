@@ -33,6 +33,7 @@ class Draws(NamedTuple):
 class Ensemble(NamedTuple):
     runs: pd.DataFrame
     bands: pd.DataFrame
+    every_min: int
 
 
 def ensemble(
@@ -95,21 +96,23 @@ def run_ensemble(
         raise InputError("An ensemble needs a scenario, and a whole number of runs, 1 or more.")
     recordings = [checked_recording(twin, scenario, runs * len(named)) for scenario in named.values()]
     draws = _draws(next(iter(named.values())).seed, runs, len(twin.uncertainty) if uncertainty else 0)
+    every_min = curve_step_min(runs, max(each.minutes for each in recordings)) if keep_curves else 0
     tables, bands = [], []
     for place, ((name, scenario), recording) in enumerate(zip(named.items(), recordings, strict=True)):
-        kept = new_kept(runs, recording.minutes, curve_step_min(runs, recording.minutes) if keep_curves else 0)
+        kept = new_kept(runs, recording.minutes, every_min)
         _run(twin, _with_sensor(scenario), draws, kept, progress and _share(progress, place, len(named)))
         chance = {"scenario": name, "run": range(runs), "seed": draws.seeds, "alternative": draws.alternatives}
         tables.append(pd.DataFrame(chance | outcome_columns(kept.outcomes)))
         if keep_curves:
             bands.append(pd.DataFrame({"scenario": name, "time": recording.clock[:: kept.every_min], **_bands(kept)}))
-    return Ensemble(pd.concat(tables, ignore_index=True), pd.concat(bands or [pd.DataFrame()], ignore_index=True))
+    all_bands = pd.concat(bands, ignore_index=True) if bands else pd.DataFrame()
+    return Ensemble(pd.concat(tables, ignore_index=True), all_bands, every_min)
 
 
 def worst_run(runs: pd.DataFrame) -> pd.Series:
     """The run that goes lowest if any goes low, else the one with least time in range."""
-    order = ["lowest_mg_dl"] if runs["below_pct"].any() else ["in_range_pct", "lowest_mg_dl"]
-    return runs.sort_values(order, kind="stable").iloc[0]
+    order = ["lowest_mg_dl", "in_range_pct"]
+    return runs.sort_values(order if runs["below_pct"].any() else order[::-1], kind="stable").iloc[0]
 
 
 def _with_sensor(scenario: Scenario) -> Scenario:

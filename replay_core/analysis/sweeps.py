@@ -1,6 +1,6 @@
 """The whole landscape in place of one slider position: a scenario over one setting's values, or over two."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ class Sweep(NamedTuple):
 
     table: pd.DataFrame
     curves: pd.DataFrame
+    every_min: int
     baseline: dict[str, float]
 
 
@@ -102,28 +103,35 @@ def _axis(scenario: Scenario, name: str, values: ArrayLike | None) -> Axis:
     return Axis(name, setting, numbers.tolist())
 
 
+def scenario_at(scenario: Scenario, values: Mapping[str, float]) -> Scenario:
+    """The scenario of one point, given its value for each swept setting."""
+    return _applied(scenario, [(setting_named(scenario, name), float(value)) for name, value in values.items()])
+
+
+def _applied(scenario: Scenario, values: list[tuple[Setting, float]]) -> Scenario:
+    if not values:
+        return scenario
+    (setting, value), *others = values
+    try:
+        changed = setting.applied(scenario, value)
+    except InputError:  # It may be valid once the others are in place, as a target is under a raised threshold.
+        return setting.applied(_applied(scenario, others), value)
+    return _applied(changed, others)
+
+
 def _scenarios(scenario: Scenario, axes: list[Axis], points: list[tuple[float, ...]]) -> Iterator[Scenario]:
     """Each valid point's scenario, noting the point in `points`."""
-    problem = None
+    problem, settings = None, [axis.setting for axis in axes]
     for point in product(*(axis.values for axis in axes)):
-        # One value may only be valid once the other is in place.
-        for order in (1, -1)[: len(axes)]:
-            try:
-                changed = _applied(scenario, list(zip(axes, point, strict=True))[::order])
-            except InputError as error:
-                problem = error
-            else:
-                points.append(point)
-                yield changed
-                break
+        try:
+            changed = _applied(scenario, list(zip(settings, point, strict=True)))
+        except InputError as error:
+            problem = error
+        else:
+            points.append(point)
+            yield changed
     if problem and not points:
         raise problem
-
-
-def _applied(scenario: Scenario, values: Iterable[tuple[Axis, float]]) -> Scenario:
-    for axis, value in values:
-        scenario = axis.setting.applied(scenario, value)
-    return scenario
 
 
 def _plans(course: Course, scenario: Scenario, axes: list[Axis], points: list[tuple[float, ...]]) -> Iterator[Plan]:
@@ -160,8 +168,8 @@ def _result(twin: Twin, scenario: Scenario, points: dict[str, Floats], kept: Kep
     columns["low_over_goal"] = columns["below_pct"] > LOW_GOAL_PCT
     columns["low_over_baseline"] = columns["below_pct"] > baseline["below_pct"]
     if not kept.every_min:
-        return Sweep(pd.DataFrame(columns), pd.DataFrame(), baseline)
+        return Sweep(pd.DataFrame(columns), pd.DataFrame(), 0, baseline)
     name, values = next(iter(points.items()))
     times = pd.Index(recording.clock[:: kept.every_min], name="time")
     curves = pd.DataFrame(kept.curves.T, times, pd.Index(values, name=name), copy=False)
-    return Sweep(pd.DataFrame(columns), curves, baseline)
+    return Sweep(pd.DataFrame(columns), curves, kept.every_min, baseline)

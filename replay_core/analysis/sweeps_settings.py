@@ -46,14 +46,14 @@ class Setting(NamedTuple):
     def applied(self, scenario: Scenario, value: float) -> Scenario:
         return _replaced(scenario, self.path, value)
 
-    def usual_values(self, least: float | None = None, most: float | None = None) -> Floats:
-        """Up to 41 values that the setting's slider can show, over its whole range unless told otherwise."""
-        low, high, step = self.spec.slider
-        spread = np.linspace(low if least is None else least, high if most is None else most, USUAL_POINTS)
-        stride = step * np.ceil(round((spread[1] - spread[0]) / step, 6))
-        if not stride > 0:
-            return spread[:1]
-        return np.arange(spread[0], spread[-1] + stride * 1e-6, stride).round(6).clip(*self.spec.limits)
+    def usual_values(self) -> Floats:
+        return stepped_values(*self.spec.slider)
+
+
+def stepped_values(least: float, most: float, step: float) -> Floats:
+    """Up to 41 evenly spaced values that a slider with this step can show."""
+    stride = step * max(np.ceil(round((most - least) / (USUAL_POINTS - 1) / step, 6)), 1)
+    return np.arange(least, most + stride * 1e-6, stride).round(6)
 
 
 def sweepable(scenario: Scenario) -> dict[str, Setting]:

@@ -174,7 +174,7 @@ def test_one_scenario_over_all_twins():
     scenario = replace(POLICIES, callbacks=[HybridClosedLoop()], treatments=starting_scenario(twins[3]).treatments)
     table = over_twins(twins, scenario)
     for twin, (_, row) in zip(twins, table.iterrows(), strict=True):
-        before, after = (replay_metrics(replay(twin, each)) for each in (None, scenario_for(twin, scenario)))
+        before, after = (replay_metrics(replay(twin, each)) for each in (None, scenario_for(twin, scenario, True)))
         assert row["change_in_range_pct"] == pytest.approx(after.in_range_pct - before.in_range_pct)
         assert bool(row["note"]) == (twin.recording.therapy == "injections")
     with pytest.raises(InputError, match="edited meals"):

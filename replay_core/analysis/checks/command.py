@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from replay_core.analysis.checks.judging import TITLES
-from replay_core.analysis.checks.table import UNREADABLE, WORST_FIRST, Row, checked_rows
+from replay_core.analysis.checks.table import UNREADABLE, Row, checked_rows, tally
 from replay_core.units import GlucoseUnit
 
 
@@ -24,8 +24,7 @@ def run_check(paths: Sequence[Path], as_json: bool, unit: GlucoseUnit = "mg/dL")
             print(_printable(f"{row.name}: {row.title}"))
             print(*(_printable(f"  - {reason}") for reason in row.reasons(unit)), sep="\n")
         if len(rows) > 1:
-            tally = ", ".join(f"{counts[title]} {title.lower()}" for title in WORST_FIRST if counts[title])
-            print(f"\n{len(rows)} twins: {tally}.")
+            print(f"\n{tally(rows)}")
     if counts[UNREADABLE] == len(rows):
         return 2
     return 1 if counts[UNREADABLE] or counts[TITLES["unreliable"]] else 0

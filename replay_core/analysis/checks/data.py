@@ -1,6 +1,7 @@
 """Whether the recording is complete enough, and consistent enough, to have taught a twin anything."""
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from replay_core.units import Floats
 BOLUSED_FROM_GRAMS = 20
 # Above this, a bolus with no meal is an ordinary correction.
 CORRECTED_FROM_MG_DL = 150
+# A recording says only in its notes that an unknown basal was filled in.
+_BASAL_FILLED_IN = re.compile("^Assumed the average basal|of basal a day that you gave")
 _RISE_OVER_MIN = 75
 _SHIFTS_MIN = np.arange(-8 * 60, 8 * 60 + 1, 30)
 _LEAST_SHIFT_MIN = 90
@@ -31,6 +34,7 @@ class DataQuality(NamedTuple):
     boluses_without_meal: tuple[Bolus, ...]
     carb_ratio_g_per_unit: float
     no_basal_share: float
+    basal_notes: tuple[str, ...]
     meal_shift_min: int
 
 
@@ -52,6 +56,7 @@ def data_quality(recording: Recording, recorded: Floats) -> DataQuality:
         boluses_without_meal=tuple(boluses[index] for index in np.flatnonzero(unexplained)),
         carb_ratio_g_per_unit=covered_grams / meal_units if meal_units else math.nan,
         no_basal_share=float(np.mean(recording.basal_units_per_hour == 0)),
+        basal_notes=tuple(filter(_BASAL_FILLED_IN.search, recording.notes)),
         meal_shift_min=_meal_shift_min(meal_at, recorded),
     )
 

@@ -183,6 +183,8 @@ def _data(check: TwinCheck) -> Iterator[Finding]:
         f"{number_text(per_kg, 2)} units per kg, where 0.4 to 1 is usual. Check the weight and the doses."
     )
     yield from _flag(limits.DAILY_UNITS_PER_KG, per_kg, "data", text)
+    if check.data.basal_notes:
+        yield Finding("good", "data", "Some of the basal was not recorded, and a steady rate stands in for it.")
     if recording.therapy == "closed_loop":
         text = "A closed loop set the recorded basal. What-ifs replay that basal, without the pump's own response."
         yield Finding("good", "data", text)

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
 from replay_core.analysis.checks.findings import findings
-from replay_core.analysis.checks.limits import Level
+from replay_core.analysis.checks.limits import LEVELS, Level
 from replay_core.analysis.checks.measuring import TwinCheck, check_twin
 from replay_core.twin import Twin
 from replay_core.units import GlucoseUnit
@@ -15,7 +15,10 @@ _PASSED = "Insulin and carbs act within the usual ranges, and nothing in the fit
 
 
 class Verdict(NamedTuple):
+    """`faults` counts the findings, the gravest double, and orders twins of one level."""
+
     level: Level
+    faults: int
     reasons_by_unit: Mapping[GlucoseUnit, tuple[str, ...]]
 
     @property
@@ -42,4 +45,5 @@ def judge(check: TwinCheck) -> Verdict:
     found = {unit: findings(check, unit) for unit in get_args(GlucoseUnit)}
     level = found["mg/dL"][0].level if found["mg/dL"] else "good"
     opening = (_PASSED,) if level == "good" else ()
-    return Verdict(level, {unit: (*opening, *(each.text for each in some)) for unit, some in found.items()})
+    faults = sum(LEVELS.index(finding.level) for finding in found["mg/dL"])
+    return Verdict(level, faults, {unit: (*opening, *(each.text for each in some)) for unit, some in found.items()})

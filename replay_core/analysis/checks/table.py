@@ -1,7 +1,9 @@
 """Many twins at once: a row for each, worst first."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 UNREADABLE = "Unreadable"
 WORST_FIRST = (UNREADABLE, *reversed(TITLES.values()))
+_COUNTED_AS = dict(zip(WORST_FIRST, ("unreadable", "not to rely on", "to use with care", "good"), strict=True))
 SPARKLINE_POINTS = 72
 
 
@@ -53,7 +56,9 @@ class Row(NamedTuple):
     @property
     def rank(self) -> tuple[int, int, float]:
         """Sorts worst first."""
-        return WORST_FIRST.index(self.title), -len(self.reasons("mg/dL")), -(self.summary or (0, 0))[1]
+        if self.verdict is None or self.summary is None:
+            return 0, 0, 0
+        return WORST_FIRST.index(self.title), -self.verdict.faults, -abs(math.log(self.summary.insulin_strength))
 
 
 def check_twins(*sources: Twin | Source, unit: GlucoseUnit = "mg/dL") -> "pd.DataFrame":
@@ -62,7 +67,13 @@ def check_twins(*sources: Twin | Source, unit: GlucoseUnit = "mg/dL") -> "pd.Dat
 
 
 def checked_rows(sources: Iterable[Twin | Source]) -> list[Row]:
-    return sorted(map(_row, _expanded(sources)), key=lambda row: row.rank)
+    return sorted(map(source_row, _expanded(sources)), key=lambda row: row.rank)
+
+
+def tally(rows: Sequence[Row]) -> str:
+    counts = Counter(row.title for row in rows)
+    parts = ", ".join(f"{counts[title]} {_COUNTED_AS[title]}" for title in WORST_FIRST if counts[title])
+    return f"{len(rows)} twin{'s' * (len(rows) != 1)}: {parts}."
 
 
 def rows_table(rows: Iterable[Row], unit: GlucoseUnit) -> "pd.DataFrame":
@@ -87,12 +98,13 @@ def row_for(twin: Twin, name: str) -> Row:
             if response.part in check.parts
         ]
     )
+    strengths = strengths.clip(min=1e-9)
     minutes = np.linspace(0, recording.minutes - 1, SPARKLINE_POINTS).astype(int)
     summary = Summary(
         recording.days,
         fit.rmse_mg_dl,
         fit.mard_percent,
-        float(strengths[np.abs(np.log(np.maximum(strengths, 1e-9))).argmax()]),
+        float(strengths[np.abs(np.log(strengths)).argmax()]),
         100 * check.data.cgm_coverage,
         tuple(np.interp(minutes, recording.glucose_minute, recording.glucose_mg_dl).round().tolist()),
         tuple(fit.simulated[minutes].round().tolist()),
@@ -112,11 +124,15 @@ def _expanded(sources: Iterable[Twin | Source]) -> Iterator[Twin | Source]:
             yield source
 
 
-def _row(source: Twin | Source) -> Row:
+def source_row(source: Twin | Source) -> Row:
     if isinstance(source, Twin):
         return row_for(source, source.name)
     name = name_of(source)
     try:
         return row_for(load_twin(source), name)
     except InputError as error:
-        return Row(name, problem=str(error).removeprefix(f"{name}: "))
+        return unreadable_row(name, error)
+
+
+def unreadable_row(name: str, error: InputError) -> Row:
+    return Row(name, problem=str(error).removeprefix(f"{name}: "))

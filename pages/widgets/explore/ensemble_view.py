@@ -1,0 +1,106 @@
+"""The what-if under hundreds of sensors and the twin's uncertainty."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.explore.shared import csv_button, day_choice, remembered, text_table
+from pages.widgets.live_chart import live_chart
+from pages.widgets.scenario_state import change
+from pages.widgets.what_if.comparison import on_footing_of
+from pages.widgets.what_if.state import page_state
+from replay_core import CorrectionBolus, HypoTreatment, Vettoretti19CGM, replay
+from replay_core.analysis.checks.behaviour import rules_for
+from replay_core.analysis.ensembles import USUAL_RUNS, ensemble, ensemble_run, run_ensemble, worst_run
+from replay_core.analysis.spans import day_of, whole_span
+from replay_core.analysis.summary import caveats, percent_text
+from replay_core.charts.landscape import actions_figure, ensemble_figure
+from replay_core.units import READABLE_MIN_MG_DL, GlucoseUnit, glucose_number, level_text
+
+_WHAT_IF = "What-if"
+
+
+def many_sensors() -> None:
+    twin, scenario, unit = session.twin(), session.scenario(), session.unit()
+    pins = {name: on_footing_of(scenario, twin, pin) for name, pin in page_state().pins.items()}
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        span = day_choice("collapsed")
+        uncertainty = bool(twin.uncertainty) and st.toggle(
+            "Include the twin's uncertainty", True, key="explore_uncertainty", persist_state="session"
+        )
+        if not scenario.callbacks:
+            st.markdown("No policy reads the sensor in this what-if, so its errors change nothing.", width="content")
+            st.button("Switch on the correction and hypo policies", on_click=_add_policies)
+        elif not twin.uncertainty:
+            st.markdown("This twin carries no uncertainty, so the runs differ only in their sensors.", width="content")
+        st.space("stretch")
+        downloads = st.container(horizontal=True, width="content")
+    scenarios = {_WHAT_IF: scenario} | pins
+    found = remembered(
+        (scenarios, uncertainty),
+        f"Replaying under {USUAL_RUNS} sensors…",
+        lambda progress: run_ensemble(twin, scenarios, uncertainty=uncertainty, progress=progress),
+    )
+    own_runs = found.runs[found.runs["scenario"] == _WHAT_IF]
+    with downloads:
+        csv_button(lambda: found.runs, "ensemble-runs.csv")
+        csv_button(lambda: found.bands, "ensemble-bands.csv", "Download bands")
+
+    chart, figures = st.columns([3, 2], gap="medium")
+    with chart:
+        figure = ensemble_figure(found, replay(twin, scenario.baseline()), span, unit, 470)
+        live_chart(figure, "ensemble", label="The spread of glucose over all runs")
+    with figures:
+        baseline = ensemble(twin, {"Baseline": replace(scenario.baseline(), seed=scenario.seed)}, 1, uncertainty=False)
+        _summary(pd.concat([baseline, found.runs]), unit)
+        if scenario.callbacks:
+            live_chart(actions_figure(own_runs["actions"], 170), "actions", label="The number of actions in each run")
+        _worst(worst_run(own_runs), unit)
+    notes = [
+        f"Figures cover {whole_span(twin.recording).label}: the median of {USUAL_RUNS} runs, with the middle 90%.",
+        "Every column meets the same sensors." if pins else "Pin a what-if to compare it under the same sensors.",
+        *caveats(replay(twin, scenario), unit),
+    ]
+    st.caption(" ".join(notes))
+
+
+def _add_policies() -> None:
+    factor = min(max(5 * round(rules_for(session.twin()).correction_factor_mg_dl_per_unit / 5), 10), 250)
+    change(callbacks=[CorrectionBolus(cf=factor, subtract_iob=True), HypoTreatment()], sensor=Vettoretti19CGM())
+
+
+def _summary(runs: pd.DataFrame, unit: GlucoseUnit) -> None:
+    groups = dict(iter(runs.groupby("scenario", sort=False)))
+
+    def spread(column: str, text: Callable[[float], str]) -> list[str]:
+        quantiles = (group[column].quantile([0.05, 0.5, 0.95], "nearest").map(text) for group in groups.values())
+        return [median if low == high else f"{median} ({low} to {high})" for low, median, high in quantiles]
+
+    def level(mg_dl: float) -> str:
+        return "<" * (mg_dl < READABLE_MIN_MG_DL) + glucose_number(max(mg_dl, READABLE_MIN_MG_DL), unit)
+
+    rows = [
+        ["Chance of a low", *(percent_text(100 * group["has_low"].mean()) for group in groups.values())],
+        ["Time in range", *spread("in_range_pct", percent_text)],
+        ["Time low", *spread("below_pct", lambda percent: f"{percent:.1f}%")],
+        [f"Lowest, {unit}", *spread("lowest_mg_dl", level)],
+        ["Policy actions", *spread("actions", "{:.0f}".format)],
+    ]
+    text_table(["", *map(str, groups)], rows)
+
+
+def _worst(run: pd.Series, unit: GlucoseUnit) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        opened = st.button("Open the worst run")
+        st.caption(
+            f"Lowest {level_text(run['lowest_mg_dl'], unit)}, {percent_text(run['in_range_pct'])} in range."
+            + (" It opens as a twin of its own." if run["alternative"] >= 0 else ""),
+            width="stretch",
+        )
+    if opened:
+        twin, scenario = ensemble_run(session.twin(), session.scenario(), run["seed"], run["alternative"])
+        lowest_at = int(replay(twin, scenario).output.argmin())
+        session.open_in_what_if(twin, scenario, day_of(twin.recording, lowest_at))
