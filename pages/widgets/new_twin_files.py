@@ -55,7 +55,7 @@ class Draft:
 
 
 def choose_files() -> Draft:
-    st.markdown("**1. Files**")
+    st.markdown("**1. Drop one person's files here**")
     uploads: list[Any] = st.file_uploader(
         "One person's exports or tables",
         accept_multiple_files=True,

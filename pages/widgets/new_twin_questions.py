@@ -11,7 +11,7 @@ from pages.widgets.text import plain, show_error
 from replay_core.errors import InputError, QuestionError
 from replay_core.readers import read_recording
 from replay_core.readers.clock import zone_names
-from replay_core.readers.formats.diary import guess_role
+from replay_core.readers.formats.headings import guess_role
 from replay_core.readers.options import DateOrder, Role, question_text
 from replay_core.readers.therapy import THERAPY_NAMES
 from replay_core.recording import Recording
@@ -23,10 +23,10 @@ LABELS = {
     "therapy": "Insulin given by",
     "long_acting": "Long-acting doses, in units",
     "glucose_unit": "Glucose unit in the file",
-    "grams_per_exchange": "Grams of carbs in one",
+    "grams_per_exchange": "Grams of carbs in an exchange or serving",
     "first_day": "First day to read",
 }
-ALWAYS_OFFERED = ("therapy", "date_order", "zone", "long_acting")
+ALWAYS_OFFERED = ("therapy", "date_order", "zone", "long_acting", "grams_per_exchange")
 ROLE_NAMES: dict[Role, str] = {
     "ignore": "Not needed",
     "date": "Date, or date and time",

@@ -14,8 +14,8 @@ from replay_core.readers import daily_totals, describe
 from replay_core.recording import Recording
 from replay_core.units import GlucoseUnit, glucose_text, grams_text, mg_dl_per, units_text
 
-CHART_HEIGHT = 340
-PANEL_HEIGHT = 250
+CHART_HEIGHT = 370
+TABLE_HEIGHT = 260
 
 
 def show(
@@ -39,8 +39,7 @@ def show(
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown("**What was assumed**", width="stretch")
             assumption_controls()
-        with st.container(height=PANEL_HEIGHT - 50, border=False):
-            st.markdown("\n".join(f"- {plain(note)}" for note in (prepared or recording).notes))
+        st.markdown("\n".join(f"- {plain(note)}" for note in (prepared or recording).notes))
     with days:
         _days_table(recording, unit)
 
@@ -71,5 +70,5 @@ def _days_table(recording: Recording, unit: GlucoseUnit) -> None:
         "basal_units": "Basal (units)",
     }
     rounded = totals.round({"carbs_g": 0, "bolus_units": 1, "basal_units": 1})
-    height = min(PANEL_HEIGHT, 40 + 28 * len(totals))
+    height = min(TABLE_HEIGHT, 33 + 28 * len(totals))
     st.dataframe(rounded, height=height, row_height=28, hide_index=True, column_config=columns, placeholder="–")

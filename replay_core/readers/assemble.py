@@ -199,11 +199,9 @@ def _remarks(recording: Recording) -> list[str]:
         for change in recording.clock_changes[:12]
     ]
     if count := sum(meal.kind_inferred for meal in recording.meals):
-        notes.append(f"Labelled {counted(count, 'unlabelled meal')} by time and size.")
+        notes.append(f"Labelled {counted(count, 'meal')} by time and size, since the files do not.")
     if count := sum(bolus.kind_inferred for bolus in recording.boluses):
-        notes.append(
-            f"Labelled {counted(count, 'unlabelled bolus', 'unlabelled boluses')} by nearby meals and glucose."
-        )
+        notes.append(f"Labelled {counted(count, 'bolus', 'boluses')} by nearby meals and glucose.")
     if count := sum(bolus.kind == "automatic" for bolus in recording.boluses):
         notes.append(f"Kept {counted(count, 'automatic bolus', 'automatic boluses')} apart from the person's own.")
     gaps = np.diff(recording.glucose_minute)

@@ -42,7 +42,9 @@ def pump_basal(files: Sequence[Events], clock: Clock, minute_edges: Floats, note
         if overlap := np.count_nonzero(~np.isnan(basal) & ~np.isnan(rates)):
             notes.append(f"Two exports give the basal for the same {span_text(int(overlap))}. The fuller one was used.")
         basal = np.where(np.isnan(basal), rates, basal)
-    _spread_daily_totals(basal, files, clock, minute_edges, notes)
+    # For someone who injects, the daily total is the long-acting dose over again.
+    if not any(len(file["long_acting"]) for file in files):
+        _spread_daily_totals(basal, files, clock, minute_edges, notes)
     return basal
 
 
@@ -169,12 +171,17 @@ def _forget_beyond_treatments(rate: Floats, times: Floats, files: Sequence[Event
 def _spread_daily_totals(basal: Floats, files: Sequence[Events], clock: Clock, edges: Floats, notes: list[str]) -> None:
     """Some closed loops report only how much they gave in a day. What the rates do not explain fills their gaps."""
     totals: dict[float, float] = {}
-    for row in merged(files, "daily_basal"):
+    rows = merged(files, "daily_basal")
+    for row in rows:
         day = float(clock.wall(row["time"])) // DAY_S
         totals[day] = max(row["amount"], totals.get(day, 0))
     spread_units = 0.0
     for day, units in totals.items():
-        rates = basal[slice(*np.searchsorted(edges, clock.steady(np.array([day, day + 1]) * DAY_S)))]
+        start, end = clock.steady(np.array([day, day + 1]) * DAY_S)
+        # The last total stops where the pump was read.
+        if start + HOUR_S < rows["time"][-1] < end - 2 * HOUR_S:
+            end = rows["time"][-1] + ROW_S
+        rates = basal[slice(*np.searchsorted(edges, [start, end]))]
         unknown, missing_units = np.isnan(rates), units - np.nansum(rates) / 60
         if unknown.sum() >= 60 and missing_units > 0:
             rates[unknown] = missing_units / unknown.sum() * 60

@@ -209,7 +209,13 @@ def _check_workbook(name: str, archive: zipfile.ZipFile) -> None:
 def _from_workbook(name: str, content: bytes) -> Iterator[Sheet]:
     with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
         for title in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            try:
+                rows = workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            except BaseException as error:
+                # A huge number formatted as a date makes the library panic, with an error that cannot be imported.
+                if type(error).__name__ != "PanicException":
+                    raise
+                raise InputError(f"{name} has a date or time cell far outside the calendar. Correct it.") from None
             if rows:
                 yield Sheet(name if len(workbook.sheet_names) == 1 else f'{name}, sheet "{title}"', rows)
 

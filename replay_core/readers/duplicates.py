@@ -1,7 +1,8 @@
 """Counting nothing twice, when downloads overlap or two devices report the same thing."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from replay_core.units import Floats
 SAME_DEVICE_S = 5
 SAME_PORTAL_S = 90
 OTHER_PORTAL_S = 600
+TYPED_LEEWAY = 0.15
+NEIGHBOURS = 5
 SAME_READING_S = 120
 SAME_MOMENT_S = 20
 ECHO_S = 3600
@@ -86,32 +89,39 @@ def _without_echo(rows: Rows, trusted: Rows) -> Rows:
 def distinct_amounts(files: Sequence[Events], channel: Channel) -> Rows:
     """Meals or doses without their copies. A record can be the copy of only one from each other device."""
     kept: list[Rows] = []
-    seen: dict[float, list[tuple[float, str]]] = {}
+    seen: list[tuple[float, float, str]] = []
     for file, rows in streams(files, channel):
-        keep = np.zeros(len(rows), bool)
-        latest: dict[tuple[float, bool], float] = {}
-        unmatched: dict[float, list[tuple[float, str]]] = {}
-        amounts = np.round(rows["amount"], 2).tolist()
-        records = zip(rows["time"].tolist(), amounts, (rows["duration_s"] > 300).tolist(), strict=True)
-        for position, (time, amount, is_extended) in enumerate(records):
-            is_repeat = time - latest.get((amount, is_extended), -np.inf) <= SAME_DEVICE_S
-            latest[amount, is_extended] = time
-            if not is_repeat:
-                if amount not in unmatched:
-                    unmatched[amount] = list(seen.get(amount, ()))
-                keep[position] = not _take_match(unmatched[amount], time, file.format_name)
-        for position in np.flatnonzero(keep).tolist():
-            insort(seen.setdefault(amounts[position], []), (float(rows["time"][position]), file.format_name))
+        rows = _without_repeats(rows)
+        records = [(time, amount, file.format_name) for time, amount in rows[["time", "amount"]].tolist()]
+        taken: set[int] = set()
+        keep = [not (seen and _take_match(record, seen, taken, is_typed=file.therapy is None)) for record in records]
+        seen = sorted([*seen, *compress(records, keep)])
         kept.append(rows[keep])
     return by_time(np.concatenate(kept)) if kept else NO_ROWS
 
 
-def _take_match(candidates: list[tuple[float, str]], time: float, format_name: str) -> bool:
-    after = bisect_left(candidates, (time, ""))
-    neighbours = range(max(after - 1, 0), min(after + 1, len(candidates)))
-    for position in sorted(neighbours, key=lambda each: abs(candidates[each][0] - time)):
-        other_time, other_format = candidates[position]
-        if abs(other_time - time) <= (SAME_PORTAL_S if other_format == format_name else OTHER_PORTAL_S):
-            del candidates[position]
-            return True
-    return False
+def _without_repeats(rows: Rows) -> Rows:
+    traits = np.c_[np.round(rows["amount"], 3), rows["duration_s"] > 300, rows["wording"]]
+    order = np.lexsort((rows["time"], *traits.T))
+    is_repeat = (np.diff(traits[order], axis=0) == 0).all(axis=1) & (np.diff(rows["time"][order]) <= SAME_DEVICE_S)
+    return np.delete(rows, order[1:][is_repeat])
+
+
+def _take_match(
+    record: tuple[float, float, str], seen: list[tuple[float, float, str]], taken: set[int], is_typed: bool
+) -> bool:
+    """Claim the record that this one repeats, if any: the closest in amount, and then in time."""
+    time, amount, format_name = record
+    after, matches = bisect_left(seen, record), []
+    for position in range(max(after - NEIGHBOURS, 0), min(after + NEIGHBOURS, len(seen))):
+        other_time, other_amount, other_format = seen[position]
+        is_same_portal = other_format == format_name
+        # Someone copying a pump's dose into an app rounds it.
+        leeway = TYPED_LEEWAY * amount if is_typed and not is_same_portal else 0
+        difference, apart_s = round(abs(other_amount - amount), 2), abs(other_time - time)
+        is_near = apart_s <= (SAME_PORTAL_S if is_same_portal else OTHER_PORTAL_S)
+        if is_near and difference <= leeway and position not in taken:
+            matches.append((difference, apart_s, position))
+    if matches:
+        taken.add(min(matches)[-1])
+    return bool(matches)

@@ -33,6 +33,7 @@ Channel = Literal[
     "row",  # nothing, but the file covers this time
 ]
 # Times are seconds since 1970. `order` ranks rows where the file's own order cannot, as in a repeated hour.
+# Two of a device's rows that differ in `wording`, such as two foods of the same carbs, are never copies.
 EVENT = np.dtype(
     [
         ("time", "f8"),
@@ -40,6 +41,7 @@ EVENT = np.dtype(
         ("duration_s", "f8"),
         ("order", "f8"),
         ("device", "i4"),
+        ("wording", "i4"),
         ("kind", "S10"),
         ("next_day", "?"),
     ]

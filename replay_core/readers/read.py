@@ -13,6 +13,7 @@ from replay_core.readers.formats import (
     clarity,
     diary,
     glooko,
+    headings,
     libreview,
     nightscout,
     replaybg,
@@ -91,8 +92,8 @@ def _read(document: Document, options: ReadOptions, known_days: set[int]) -> Eve
 def _unrecognised(document: Document) -> InputError:
     if isinstance(document, Records):
         return InputError(f"{document.name} is JSON, but not a Nightscout or Tidepool export.")
-    if header := diary.likely_header(document):
-        return diary.column_question(document, header, "the headings do not show where the times and the values are")
+    if header := headings.likely_header(document):
+        return headings.column_question(document, header, "the headings do not show where the times and the values are")
     return InputError(
         f"{document.name} is not a table with dates and times, nor an export from CareLink, Clarity, Glooko, "
         "LibreView, Nightscout, Tandem or Tidepool."

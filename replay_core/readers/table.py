@@ -24,6 +24,7 @@ NUMBER = re.compile(
     r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?) ?"
     r"(?:(?:g|grams?|u|iu|ie|e|units?)(?: ?/ ?(?:h|hr|hour))?|mg/dl|mmol/l|min|%)?"
 )
+MOST_DEVICES = 100
 LARGEST = 1e15
 # What arithmetic leaves of a dose that was taken away.
 NEGLIGIBLE = 1e-12
@@ -135,7 +136,14 @@ class Table:
 
     def groups(self, column: int | None) -> NDArray[np.intp]:
         """A number for each distinct value, which tells devices apart without keeping their serial numbers."""
-        return pd.factorize(self.text(column))[0]
+        return np.minimum(pd.factorize(self.text(column))[0], MOST_DEVICES)
+
+    def wordings(self, chosen: Mask) -> NDArray[np.intp]:
+        """A number that two of the chosen rows share only if they are alike in every cell."""
+        part, numbers = self.where(chosen), np.zeros(len(self), np.intp)
+        rows = zip(*(part.text(column) for column in range(len(self.header))), strict=True)
+        numbers[chosen] = pd.factorize(np.fromiter(rows, object, len(part)))[0]
+        return numbers
 
     def numbers(self, column: int | None, words: Mapping[str, float] | None = None) -> Floats:
         cells = self.cells(column)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import zipfile
 from datetime import date
 
 import pytest
@@ -49,11 +50,16 @@ def read_or_refuse(files):
         assert ready_to_fit(recording).basal_units is not None
 
 
+def unzipped(files):
+    with zipfile.ZipFile(opened(files)[0]) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
 @st.composite
-def damaged(draw, samples=SAMPLES):
+def damaged(draw, samples=SAMPLES, separators=rb'([,;\n{}\[\]]|": )'):
     files = dict(draw(st.sampled_from(samples)))
     name = draw(st.sampled_from(sorted(files)))
-    parts = re.split(rb'([,;\n{}\[\]]|": )', files[name])
+    parts = re.split(separators, files[name])
     rng = draw(st.randoms(use_true_random=True))
     for _ in range(rng.randint(1, 4)):
         place, action = rng.randrange(len(parts)), rng.random()
@@ -74,6 +80,11 @@ def damaged(draw, samples=SAMPLES):
 @given(damaged())
 def test_damaged_exports(files):
     read_or_refuse(files)
+
+
+@given(damaged([unzipped(exports.diary_workbook(SLOTS))], rb'(["<>])'))
+def test_damaged_workbooks(members):
+    read_or_refuse({"diary.xlsx": zip_bytes(members)})
 
 
 @given(st.binary(max_size=200) | st.text(max_size=200))
@@ -143,3 +154,12 @@ def test_too_long_a_span_can_be_narrowed():
     with pytest.raises(InputError, match=r"1,000 days.*--first-day"):
         read_recording(opened(files))
     assert read_recording(opened(files), first_day=date(2025, 1, 1)).glucose_mg_dl.tolist() == [120]
+
+
+def test_a_huge_number_formatted_as_a_date(tmp_path):
+    workbook = Workbook()
+    workbook.active["A1"] = -1e308
+    workbook.active["A1"].number_format = "yyyy-mm-dd"
+    workbook.save(tmp_path / "diary.xlsx")
+    with pytest.raises(InputError, match="outside the calendar"):
+        read_recording(tmp_path / "diary.xlsx")

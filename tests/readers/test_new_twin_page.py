@@ -52,13 +52,14 @@ def test_the_sample_becomes_a_twin_labelled_synthetic(app):
     assert "synthetic" in twin.name
 
 
-@pytest.mark.parametrize("case", sorted(path.name for path in CASES.glob("[dt]*")))
+@pytest.mark.parametrize("case", sorted(path.name for path in CASES.glob("*_*") if "bug01" not in path.name))
 def test_each_case_shows_its_totals(app, case):
     drop(app, {path.name: path.read_bytes() for path in (CASES / case).iterdir()})
     found = describe(read_recording(CASES / case))
     assert f"**{found['readings']} readings** from {found['first_glucose']}" in text_of(app)
-    assert f"**Basal** {units_text(found['basal_units'])}" in text_of(app)
-    assert not labelled(app.button, "Make the twin").disabled
+    has_basal = found["basal_units"] is not None
+    assert f"**Basal** {units_text(found['basal_units']) if has_basal else 'not recorded'}" in text_of(app)
+    assert labelled(app.button, "Make the twin").disabled != has_basal
 
 
 def test_a_bad_file_gives_its_message(app):

@@ -181,8 +181,8 @@ def test_tandem_in_one_file_or_with_only_hourly_basal():
 
 def test_a_dose_typed_into_the_sensors_app_is_the_pumps_dose():
     typed = "Time,Bolus\n2025-02-14 08:04,5\n2025-02-14 08:07,5\n"
-    recording = read(typed, carelink([("08:00:00", {"delivered": 5})]))
-    assert [bolus.minute for bolus in recording.boluses] == [480, 487]
+    recording = read(typed, carelink([("08:00:00", {"delivered": 4.85})]))
+    assert [(bolus.minute, bolus.units) for bolus in recording.boluses] == [(480, 4.85), (487, 5)]
 
 
 def test_split_long_acting_doses_give_a_level_basal_from_the_start():
@@ -190,3 +190,11 @@ def test_split_long_acting_doses_give_a_level_basal_from_the_start():
     recording = read("\n".join(["Time,BG,Levemir", "2025-02-14 00:00,100,", *rows, "2025-02-15 23:55,100,"]))
     assert recording.basal_units_per_hour == pytest.approx(np.ones(2880))
     assert describe(recording)["basal_units"] == 48
+
+
+def test_glooko_daily_totals_neither_repeat_an_injection_nor_outlast_the_upload():
+    glucose = exports.glooko_files(live(days=1))["cgm_data_1.csv"]
+    totals = "Timestamp,Total Bolus (U),Total Insulin (U),Total Basal (U),Serial Number\n2025-02-14 11:55,0,12,12,x\n"
+    assert rates(read(glucose, totals), "06:00", "18:00") == pytest.approx([1, np.nan], nan_ok=True)
+    pen = "Name:A,Date Range:2025-02-14 - 2025-02-14\nTimestamp,Name,Value,Insulin Type\n2025-02-14 00:00,Lantus,12,\n"
+    assert read(glucose, totals, pen).basal_units == pytest.approx(12)

@@ -8,7 +8,7 @@ import pytest
 
 from replay_core import InputError, Scenario, fit_twin, read_recording, replay
 from replay_core.cli import main
-from replay_core.readers import describe, ready_to_fit
+from replay_core.readers import describe
 
 CASES = Path(__file__).parents[1] / "data" / "exports"
 EXPECTED = pd.read_csv(CASES / "expected.csv", index_col="case")
@@ -23,7 +23,7 @@ def assert_totals(found, first_glucose, readings, mean, *totals):
 
 
 def assert_gives_a_what_if(recording):
-    twin = fit_twin(ready_to_fit(recording), body_weight_kg=70)
+    twin = fit_twin(recording, body_weight_kg=70)
     assert replay(twin, Scenario(bolus_scale=0.7)).output.mean() > replay(twin).output.mean()
 
 

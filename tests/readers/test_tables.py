@@ -70,7 +70,7 @@ def test_unlabelled_events_are_labelled_and_it_is_said(day):
     assert [meal.kind for meal in recording.meals] == ["breakfast", "lunch", "snack", "dinner", "snack"]
     assert [bolus.kind for bolus in recording.boluses] == ["breakfast", "lunch", "dinner", "correction"]
     assert all(event.kind_inferred for event in recording.meals + recording.boluses)
-    assert "Labelled 5 unlabelled meals by time and size." in recording.notes
+    assert "Labelled 5 meals by time and size, since the files do not." in recording.notes
 
 
 def test_doses_taken_away_leave_no_event(day):
@@ -227,3 +227,13 @@ def test_a_bare_basal_column_is_asked_unless_its_size_settles_it():
 def test_slips_are_named(old, new, message):
     with pytest.raises(InputError, match=message):
         read(DIARY.replace(old, new))
+
+
+def test_two_foods_count_but_a_pasted_row_does_not():
+    rows = [f"2025-03-18 07:00,15,{food}" for food in ("toast", "juice", "juice")]
+    assert read("\n".join(["Time,Carbs,Notes", *rows])).carbs_g == 30
+
+
+def test_a_date_is_not_carried_past_midnight():
+    with pytest.raises(InputError, match=r'row 5: "1:30".*Add its date'):
+        read(DIARY + ",1:30,7,,,\n")

@@ -1,47 +1,23 @@
 """A plain table as a clinician types it: amounts at irregular times, under headings in ordinary words."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from replay_core.errors import QuestionError
-from replay_core.readers.dates import CLOCK, DAY_S, NUMERIC_DATE
-from replay_core.readers.documents import HEADER_WITHIN_ROWS, Sheet
+from replay_core.readers.dates import DAY_S
+from replay_core.readers.documents import Sheet
 from replay_core.readers.events import LONG_ACTING, RAPID_ACTING, Events
+from replay_core.readers.formats.headings import VALUE_ROLES, column_question, header_row, is_unknown, roles_of
 from replay_core.readers.formats.typed import data_rows
 from replay_core.readers.glucose import glucose_column
-from replay_core.readers.options import Role, question
+from replay_core.readers.options import Role
 from replay_core.readers.table import Cells, Table, key, plain
 from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR, MAX_DOSE_UNITS, MAX_MEAL_GRAMS
 from replay_core.units import Floats
 
-PER_HOUR = r"(/|per )\s*(h|hr|hour|std)\b|rate|_h$|uph"
-UNWANTED = (
-    r"note|comment|remark|ratio\b|factor|target|on board|\b[ic]ob\b|active|keton|duration|trend|%|temp\b|weight|steps"
-    r"|heart|\b(id|no|nr|index|row|unnamed)\b|serial|transmitter|protein|\bfat\b|calor"
-)
-# The first pattern that a heading matches gives its role.
-HEADINGS: tuple[tuple[Role, str], ...] = (
-    ("ignore", UNWANTED + "|/ ?min"),
-    ("insulin_kind", r"insulin.?(type|kind|name)|(type|kind) of insulin"),
-    ("meal_kind", r"^(meal|mahlzeit|repas)(.?(type|kind|name|label))?$"),
-    ("date", r"\b(date|datum|fecha|data|datetime|timestamp|zeitstempel|when)\b|^day$"),
-    ("time", r"\b(time|zeit|uhrzeit|heure|hora|ora|tijd|clock)\b|^t$"),
-    ("glucose", r"gluco|gluko|glyc[eé]m|glicem|sugar|zucker|\b(bg|bgl|sg|sgv|cgm|bz|sensor)\b|mmol|mg/dl"),
-    ("basal_rate", rf"basal.*({PER_HOUR})|\b(u|units?|ie)\s*(/|per )\s*(h|hr|hour)\b"),
-    ("long_acting", LONG_ACTING),
-    (
-        "bolus",
-        r"bolus|insulin|\bdose\b|correction|\(\s*(u|units?|ie)\s*\)|^units$|"
-        + RAPID_ACTING.replace("|meal", "").replace("|fast", r"|\bfast\b"),
-    ),
-    ("carbs", r"carb|\b(cho|kh|be|ke)\b|kohlenhydrat|glucides|koolhydra|hidratos|^(meal|food).*\bg(rams)?\b"),
-)
-VALUE_ROLES: tuple[Role, ...] = ("glucose", "carbs", "bolus", "basal_rate", "long_acting")
 SINGLE_ROLES: tuple[Role, ...] = ("date", "time", "glucose", "basal_rate")
 MEAL_WORDS = {
     "breakfast": "^b$|breakfast|frühstück",
@@ -54,63 +30,14 @@ USUAL_RATE_BELOW = 3.0
 USUAL_INJECTION_FROM = 5.0
 
 
-def guess_role(heading: object) -> Role:
-    text = re.sub(r"(?<=[a-z])_(?=[a-z]{2}|g$)", " ", plain(heading)[:100])
-    return next((role for role, pattern in HEADINGS if re.search(pattern, text)), "ignore")
-
-
-def _roles(header: Sequence[Any], assigned: Mapping[str, Role]) -> list[Role]:
-    by_key = {key(heading): role for heading, role in assigned.items()}
-    return [by_key.get(key(heading)) or guess_role(heading) for heading in header]
-
-
-def _has_date_or_time(row: Sequence[Any]) -> bool:
-    texts = (plain(cell)[:60] for cell in row)
-    return any(NUMERIC_DATE.match(text) or (":" in text and CLOCK.search(text)) for text in texts)
-
-
-def _header_row(sheet: Sheet, assigned: Mapping[str, Role]) -> int | None:
-    """The row that names the most kinds of column, among them a time and a value."""
-    scores = {}
-    for position, row in enumerate(sheet.rows[:HEADER_WITHIN_ROWS]):
-        if not _has_date_or_time(row):
-            roles = set(_roles(row, assigned)) - {"ignore"}
-            if roles & {"date", "time"} and roles.intersection(VALUE_ROLES):
-                scores[position] = len(roles)
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def likely_header(sheet: Sheet) -> Sequence[Any]:
-    """The likely header, even if its words are unknown: the last row of text above the first dated rows."""
-    position = 0 if sheet.frame is not None else _header_row(sheet, {})
-    if position is None:
-        rows = [
-            (row, cells)
-            for row, cells in enumerate(sheet.rows[:HEADER_WITHIN_ROWS])
-            if sum(map(bool, map(plain, cells))) > 1
-        ]
-        dated = [_has_date_or_time(cells) for _, cells in rows]
-        above = [
-            row for place, (row, _) in enumerate(rows[:-1]) if not dated[place] and all(dated[place + 1 : place + 3])
-        ]
-        position = above[0] if above else None
-    return [] if position is None else sheet.rows[position]
-
-
-def column_question(sheet: Sheet, header: Sequence[Any], problem: str) -> QuestionError:
-    names = [str(cell).strip() for cell in header if key(cell)]
-    listed = ", ".join(f'"{name[:40]}"' for name in names[:12])
-    return question(f"{sheet.name}: {problem}. Say what each column holds: {listed}.", "columns", names)
-
-
 def read(sheet: Sheet, events: Events) -> bool:
     assigned = events.options.columns or {}
-    position = _header_row(sheet, assigned)
+    position = header_row(sheet, assigned)
     if position is None:
         return False
     events.is_table = True
     table = _with_units_row(sheet.table_at(position))
-    roles = _roles(sheet.rows[position], assigned)
+    roles = roles_of(sheet.rows[position], assigned)
     chosen = {column for column, heading in enumerate(sheet.rows[position]) if key(heading) in map(key, assigned)}
 
     def columns(role: Role) -> list[int]:
@@ -128,16 +55,21 @@ def read(sheet: Sheet, events: Events) -> bool:
             raise ask(f"more than one column could be the {role.replace('_', ' ')}")
     time_columns = [*columns("date"), *columns("time")]
     value_columns = [column for role in VALUE_ROLES for column in columns(role)]
+    lacks_date = ~table.filled(time_columns[0])
     if len(time_columns) == 2:
         table = _with_dates_filled_down(table, *time_columns)
     table = data_rows(sheet, table, time_columns, value_columns, events)
     times = events.times(table, *time_columns)
+    is_past_midnight = lacks_date[table.rows] & (np.diff(times, prepend=times[0]) < -DAY_S / 4)
+    table.refuse(is_past_midnight, time_columns[-1], "is earlier than the row above, and has no date. Add its date.")
 
     for column in columns("glucose"):
         events.add("glucose", times, glucose_column(table, column, events))
     for column in columns("carbs"):
         grams = table.amounts(column, MAX_MEAL_GRAMS) * events.grams_per(table.heading(column), table.name)
-        events.add("carbs", times, grams, kind=_meal_kinds(table, columns("meal_kind")))
+        events.add(
+            "carbs", times, grams, kind=_meal_kinds(table, columns("meal_kind")), wording=table.wordings(grams > 0)
+        )
     doses = [table.amounts(column, MAX_DOSE_UNITS) for column in columns("bolus")]
     has_basal = bool(columns("basal_rate") or columns("long_acting"))
     is_rapid = has_basal or any(
@@ -146,7 +78,8 @@ def read(sheet: Sheet, events: Events) -> bool:
     if doses and (columns("insulin_kind") or not is_rapid):
         events.add_injections(times, np.nansum(doses, axis=0), table, *columns("insulin_kind"))
     elif doses:
-        events.add("bolus", times, np.nansum(doses, axis=0))
+        units = np.nansum(doses, axis=0)
+        events.add("bolus", times, units, wording=table.wordings(units > 0))
     for column in columns("basal_rate"):
         events.add("basal_rate", times, table.amounts(column, MAX_BASAL_UNITS_PER_HOUR))
     for column in columns("long_acting"):
@@ -160,7 +93,7 @@ def read(sheet: Sheet, events: Events) -> bool:
 
     unread = [column for column in range(len(roles)) if column not in {*time_columns, *value_columns, *chosen}]
     numeric = [column for column in unread if table.matches(column, r"^[\d.,]+$").any()]
-    unknown = [column for column in numeric if roles[column] == "ignore" and _is_unknown(table.heading(column))]
+    unknown = [column for column in numeric if roles[column] == "ignore" and is_unknown(table.heading(column))]
     if unknown and not (columns("glucose") and columns("carbs") and doses and has_basal):
         raise ask(f'"{table.header[unknown[0]][:40]}" holds numbers, which might be glucose, carbs or insulin')
     if numeric:
@@ -220,7 +153,3 @@ def _is_rate(heading: str, units: Floats, times: Floats, events: Events) -> bool
         events.notes.append("The basal column has no unit. By their size, its values were read as units an hour.")
         return True
     return None
-
-
-def _is_unknown(heading: str) -> bool:
-    return bool(heading) and not re.search(UNWANTED, heading)

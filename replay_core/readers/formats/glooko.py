@@ -100,7 +100,8 @@ def _read_injections(table: Table, times: Floats, events: Events) -> None:
 
 
 def _read_carbs(table: Table, times: Floats, events: Events) -> None:
-    events.add("carbs", times, table.numbers(table.find("carbs", 1 if len(table.header) < 8 else 2)))
+    grams = table.numbers(table.find("carbs", 1 if len(table.header) < 8 else 2))
+    events.add("carbs", times, grams, wording=table.wordings(grams > 0))
 
 
 READERS: dict[str, Callable[[Table, Floats, Events], None]] = {

@@ -28,7 +28,7 @@ def read(sheet: Sheet, events: Events) -> bool:
     readings = glucose_column(table, table.find("historicglucose", 4), events)
     events.add("glucose", times, np.where(types == HISTORIC, readings, np.nan), device=devices)
     if scans := np.sum(types == SCAN):
-        events.notes.append(f"Left out {counted(scans, 'scan')}, which would give extra weight to moments of worry.")
+        events.notes.append(f"Left out {counted(scans, 'scan')}, which would bias the statistics.")
 
     def numbers(heading: str, position: int) -> np.ndarray:
         return table.numbers(table.find(heading, position))
@@ -40,8 +40,11 @@ def read(sheet: Sheet, events: Events) -> bool:
     rapid = np.where(np.isnan(rapid) & (calculated > 0), calculated, rapid)
     grams, servings = numbers("carbohydratesgrams", 9), numbers("carbohydratesservings", 10)
     in_servings = np.isnan(grams) & (servings > 0)
-    if in_servings.any():
+    if in_servings.any() and (events.options.grams_per_exchange or np.isnan(grams).all()):
         grams[in_servings] = servings[in_servings] * events.grams_per("servings", table.name)
+    elif in_servings.any():
+        meals = counted(in_servings.sum(), "meal")
+        events.notes.append(f"Left out {meals} logged in servings. To count them, give the grams per exchange.")
     events.add("bolus", times, rapid, device=devices)
     events.add("long_acting", times, long_acting, device=devices)
     events.add("carbs", times, grams, device=devices)
