@@ -5,16 +5,17 @@ from dataclasses import replace
 import streamlit as st
 
 from pages.widgets import session
-from pages.widgets.pattern_views import days_view, episodes_view, meals_view
+from pages.widgets.pattern_views import days_view, episodes_view, meals_view, treatments_view
 from pages.widgets.text import plain
+from pages.widgets.what_if.sensing import follows
 from pages.widgets.what_if.toolbar import twin_row
 from replay_core import replay
 from replay_core.analysis.checks import verdict
 from replay_core.analysis.helped_hurt import HELPED_RULE, helped_and_hurt
 from replay_core.analysis.patterns import FEWEST_CLUSTER_DAYS
-from replay_core.analysis.summary import caveats, result_sentence
+from replay_core.analysis.summary import adds_low, caveats, result_sentence
 
-_VIEWS = ("Lows", "Highs", "Meals", "Day by day")
+_VIEWS = ("Lows", "Highs", "Meals", "Day by day", "Rescue carbs")
 _TABLE_STYLE = """<style>
 .st-key-patterns table { width: 100%; margin-bottom: 0.5rem; }
 .st-key-patterns :is(td, th) { padding: 0.15rem 0.4rem; border-inline: none; }
@@ -41,17 +42,18 @@ with st.container(horizontal=True, vertical_alignment="center", wrap=False):
     )
     with st.container(key="patterns_result"):
         if runs[1:]:
-            tally = f" **{helped_and_hurt(*runs).sentence}**" if twin.recording.days >= 2 else ""
-            st.markdown(plain(result_sentence(runs[0], runs[1], unit)) + tally, help=HELPED_RULE if tally else None)
+            tally = f" **{helped_and_hurt(runs[0], runs[1]).sentence}**" if twin.recording.days >= 2 else ""
+            sentence = plain(result_sentence(runs[0], runs[1], unit))
+            st.markdown(
+                (f":red[{sentence}]" if adds_low(runs[0], runs[1]) else sentence) + tally,
+                help=HELPED_RULE if tally else None,
+            )
         else:
-            st.caption("Nothing is changed yet. Click anything in the chart to open that day.")
+            st.caption("The days as they were. Try a change to see it beside them.")
     st.page_link("pages/what_if.py", label="Change the what-if" if runs[1:] else "Try a change", icon=":material/tune:")
 
 notes = caveats(runs[-1], unit) if runs[1:] else []
-if (
-    not (twin.follows_recording if scenario.follow_recording is None else scenario.follow_recording)
-    and twin.origin != "synthetic"
-):
+if not follows(twin, scenario) and twin.origin != "synthetic":
     notes.append(
         "These are the model's own lows and highs. Switch on “Follow the recorded CGM” to see the recorded ones."
     )
@@ -68,5 +70,7 @@ with st.container(key="patterns"):
         meals_view(runs)
     elif view == "Day by day":
         days_view(runs)
+    elif view == "Rescue carbs":
+        treatments_view(runs)
     else:
         episodes_view(runs, "lows" if view == "Lows" else "highs")

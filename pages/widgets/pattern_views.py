@@ -6,6 +6,8 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.live_chart import live_chart
+from pages.widgets.scenario_state import show_problem
+from pages.widgets.therapy_treatments import treatments_panel
 from pages.widgets.what_if.state import page_state
 from replay_core import Replay
 from replay_core.analysis.helped_hurt import HELPED_RULE, helped_and_hurt
@@ -63,7 +65,7 @@ def _findings(found: Sequence[Sequence[Occurrence]], side: Side, days: int) -> N
     for cluster in clusters(found[0]):
         members = cluster.members(found[0])
         when = f"{cluster.text}, before {meal}" if (meal := meal_ahead(members)) else cluster.text
-        line = f"**{when}: {side} on {cluster.days(found[0])} of {days} days.** Of {len(members)}, {befores_text(members)}."
+        line = f"**{when}: {len(members)} {side} on {cluster.days(found[0])} of {days} days.** {befores_text(members)}."
         lines += [line + "".join(f" :blue[What-if: {count_text(cluster.days(f), 'day', 'days')}.]" for f in found[1:])]
     if not lines:
         total = count_text(len(found[0]), side[:-1], side).capitalize()
@@ -83,10 +85,27 @@ def _episode_list(baseline: Replay, found: Sequence[Occurrence], side: Side) -> 
         ],
         "Before it": [each.detail.capitalize() for each in found],
     }
-    key = f"{side}_list"
-    chosen = st.dataframe(rows, height=240, row_height=26, key=key, on_select="rerun", selection_mode="single-cell")
+    st.caption(f"Each of the baseline’s {side}. Click one, here or in the chart, to open its day.")
+    chosen = st.dataframe(
+        rows,
+        height=240 if len(found) > 8 else "auto",
+        row_height=26,
+        column_config={name: {"width": px} for name, px in zip(rows, (112, 84, 440), strict=True)},
+        key=f"{side}_list",
+        on_select="rerun",
+        selection_mode="single-cell",
+    )
     for row, _ in chosen.selection.cells:
         open_day(day_of(recording, found[row].episode.extreme_minute))
+
+
+def treatments_view(runs: Sequence[Replay]) -> None:
+    chart, words = st.columns(_COLUMNS)
+    with chart:
+        _chart(episodes_figure([(run, occurrences(run, "lows")) for run in runs], "lows", session.unit()), "lows")
+    with words.container(gap="xsmall"):
+        show_problem()
+        treatments_panel(list_height_px=380)
 
 
 def meals_view(runs: Sequence[Replay]) -> None:

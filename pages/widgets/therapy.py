@@ -6,14 +6,14 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.scenario_state import SCENARIO_SPECS, attempt, change, policy_in, scenario_widget, with_policy
-from pages.widgets.settings import seed, setting_widget
+from pages.widgets.settings import setting_widget
 from pages.widgets.therapy_basal import basal_settings, deliverable, has_pump, pump_switch
 from pages.widgets.therapy_tables import setting_table, therapy, times_and_current_values
-from pages.widgets.what_if.state import fold
+from pages.widgets.what_if.state import fold, wired
 from replay_core import BolusCalculator, Scenario
 from replay_core.analysis.therapy_tables import Setting, calculator_schedule
+from replay_core.analysis.wording import setting_text
 from replay_core.engine.settings import specs
-from replay_core.units import units_text
 
 __all__ = ["has_pump", "pump_switch", "therapy_panel", "uses_therapy"]
 
@@ -54,17 +54,18 @@ def therapy_panel() -> None:
 
 
 def _calculator() -> None:
-    def switch(scenario: Scenario) -> Scenario:
-        fresh = BolusCalculator(calculator_schedule(therapy(), scenario), step_units=therapy().step_units)
-        return with_policy(scenario, BolusCalculator, fresh if st.session_state["calculator"] else None)
+    def switch(on: bool) -> None:
+        def switched(scenario: Scenario) -> Scenario:
+            fresh = BolusCalculator(calculator_schedule(therapy(), scenario), step_units=therapy().step_units)
+            return with_policy(scenario, BolusCalculator, fresh if on else None)
+
+        attempt(switched)
 
     calculator = policy_in(session.scenario(), BolusCalculator)
-    seed("calculator", calculator is not None)
     st.toggle(
         BolusCalculator.title,
-        key="calculator",
-        on_change=lambda: attempt(switch),
         help=f"Off, a new ratio or factor scales the doses really taken. On: {BolusCalculator.rule}",
+        **wired("calculator", calculator is not None, switch),
     )
     if calculator is None:
         return
@@ -75,13 +76,11 @@ def _calculator() -> None:
     st.caption("Each dose is worked out afresh, so even the current settings give a different day.")
     setting_table("targets")
     steps = sorted({*_DOSE_STEPS_UNITS, calculator.step_units})
-    seed("calculator_step", calculator.step_units, tuple(steps))
     st.selectbox(
         "Round doses down to",
         steps,
-        format_func=lambda step: f"{step:g} units" if step < 0.05 else units_text(step),
-        key="calculator_step",
-        on_change=lambda: set_field(step_units=st.session_state["calculator_step"]),
+        format_func=lambda step: setting_text(step, "units", session.unit()),
+        **wired("calculator_step", calculator.step_units, lambda step: set_field(step_units=step), tuple(steps)),
     )
     setting_widget(
         specs(BolusCalculator)["dose_missed_meals"],
@@ -93,13 +92,11 @@ def _calculator() -> None:
 
 def _split() -> None:
     scenario = session.scenario()
-    seed("split_meals", scenario.split_meals)
     st.selectbox(
         "Boluses for",
         _SPLIT_MEALS,
         format_func=_SPLIT_MEALS.__getitem__,
-        key="split_meals",
-        on_change=lambda: change(split_meals=st.session_state["split_meals"]),
+        **wired("split_meals", scenario.split_meals, lambda meals: change(split_meals=meals)),
     )
     setting_widget(
         SCENARIO_SPECS["split_share"],

@@ -7,8 +7,9 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.scenario_state import SCENARIO_SPECS, attempt, with_policy
-from pages.widgets.settings import seed, setting_widget
+from pages.widgets.settings import setting_widget
 from pages.widgets.therapy_tables import HALF_HOURS, correct_therapy, heading, setting_table, therapy
+from pages.widgets.what_if.state import wired
 from replay_core import HybridClosedLoop, PredictiveSuspend, Scenario
 from replay_core.analysis.therapy import ASSUMED_INJECTION_MIN, LongActing
 from replay_core.analysis.therapy_tables import table_of, with_table
@@ -27,12 +28,10 @@ def has_pump() -> bool:
 def pump_switch(key: str) -> None:
     """Draws nothing for someone who has a pump already."""
     if session.twin().recording.therapy == "injections":
-        seed(key, session.scenario().on_pump)
         st.toggle(
             SCENARIO_SPECS["on_pump"].label,
-            key=key,
             help="As if a pump gave the same daily basal, so that it can be timed, suspended or run by a closed loop.",
-            on_change=lambda: attempt(_onto_pump if st.session_state[key] else _onto_injections),
+            **wired(key, session.scenario().on_pump, lambda on: attempt(_onto_pump if on else _onto_injections)),
         )
 
 
@@ -107,12 +106,10 @@ def _long_acting(current: LongActing) -> None:
     def set_fields(**fields: Any) -> None:
         attempt(lambda scenario: _with_long_acting(scenario, current, **fields))
 
-    def move() -> None:
-        later_min = st.session_state["long_acting_time"] - was_at_min
-        set_fields(moved_by_min=(later_min + _HALF_DAY_MIN) % MINUTES_PER_DAY - _HALF_DAY_MIN)
+    def move(at_min: int) -> None:
+        set_fields(moved_by_min=(at_min - was_at_min + _HALF_DAY_MIN) % MINUTES_PER_DAY - _HALF_DAY_MIN)
 
-    def correct_time() -> None:
-        at_min = st.session_state["long_acting_time_now"]
+    def correct_time(at_min: int) -> None:
         correct_therapy(long_acting=current._replace(at_min=at_min))
         set_fields(was_at_min=at_min, moved_by_min=0)
 
@@ -124,25 +121,25 @@ def _long_acting(current: LongActing) -> None:
         "about a day, such as glargine 100; with degludec or glargine 300 the time matters much less.",
     )
     dose, time = st.columns(2, gap="xsmall")
-    seed("long_acting_units", float(tried.tried_units))
     dose.number_input(
         f"Dose, now {number_text(tried.was_units)}",
         0.0,
         MAX_DOSE_UNITS,
         step=1.0,
         format="%.4g",
-        key="long_acting_units",
-        on_change=lambda: set_fields(tried_units=st.session_state["long_acting_units"]),
+        **wired("long_acting_units", float(tried.tried_units), lambda units: set_fields(tried_units=units)),
     )
     if current.at_min is None:
         time.caption("Not taken at one time of day, so its time cannot be moved.")
         return
     at_min = round(was_at_min + tried.moved_by_min) % MINUTES_PER_DAY
     times = sorted({*HALF_HOURS, at_min, was_at_min})
-    seed("long_acting_time", at_min, len(times))
     label = f"Time, now {time_of_day_text(was_at_min)}"
-    time.selectbox(label, times, format_func=time_of_day_text, key="long_acting_time", on_change=move)
+    time.selectbox(label, times, format_func=time_of_day_text, **wired("long_acting_time", at_min, move, len(times)))
     if current.time_source == "assumed":
-        seed("long_acting_time_now", was_at_min, len(times))
-        label = "Time not recorded. It is now taken at"
-        st.selectbox(label, times, format_func=time_of_day_text, key="long_acting_time_now", on_change=correct_time)
+        st.selectbox(
+            "Time not recorded. It is now taken at",
+            times,
+            format_func=time_of_day_text,
+            **wired("long_acting_time_now", was_at_min, correct_time, len(times)),
+        )

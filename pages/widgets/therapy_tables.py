@@ -9,7 +9,7 @@ import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt, policy_in
-from pages.widgets.settings import seed
+from pages.widgets.what_if.state import wired
 from replay_core import BolusCalculator
 from replay_core.analysis.therapy import MEAL_TIMES, CurrentTherapy, Schedule, Source, current_therapy
 from replay_core.analysis.therapy_tables import Rows, Setting, covers, table_of, window_text, with_table
@@ -121,7 +121,6 @@ def _value_row(
     """`on_change` gets the number as shown."""
     shown = look.shown(getattr(row, field))
     least, most = (look.shown(limit) for limit in look.limits)
-    seed(key, shown, session.unit())
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         st.markdown(f":small[{window_text(row)} {note}]", width="stretch")
         st.number_input(
@@ -130,10 +129,9 @@ def _value_row(
             max(most, shown),
             step=float(look.step) if look.per_shown == 1 else 0.1,
             format="%.4g",
-            key=key,
-            on_change=lambda: on_change(st.session_state[key]),
             label_visibility="collapsed",
             width=_BOX_WIDTH_PX,
+            **wired(key, shown, on_change, session.unit()),
         )
 
 

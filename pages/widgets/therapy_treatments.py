@@ -14,10 +14,11 @@ from replay_core.engine.changes import Treatment
 from replay_core.units import grams_text
 
 _PAGE_ROWS = 50
+_ROW_PX = 25
 _SET_ASIDE = "treatments_set_aside"
 
 
-def treatments_panel() -> None:
+def treatments_panel(list_height_px: int = 250) -> None:
     twin, listed = session.twin(), session.scenario().treatments
     aside = st.session_state.setdefault(_SET_ASIDE, WeakKeyDictionary())
 
@@ -37,7 +38,7 @@ def treatments_panel() -> None:
     offered = {*listed, *probable_treatments(twin), *possible_treatments(twin.recording)}
     if offered:
         st.caption("Ticked ones are left out if their low no longer happens. Untick any that was ordinary food.")
-        _list(sorted(offered, key=lambda each: (each.minute, each.grams)), set(listed))
+        _list(sorted(offered, key=lambda each: (each.minute, each.grams)), set(listed), list_height_px)
     else:
         st.caption("No rescue carbs were found in this recording.")
     with (adding := fold("Add one, or change its grams", "treatment_adding")):
@@ -45,7 +46,7 @@ def treatments_panel() -> None:
             _add()
 
 
-def _list(offered: list[Treatment], listed: set[Treatment]) -> None:
+def _list(offered: list[Treatment], listed: set[Treatment], height_px: int) -> None:
     recording = session.twin().recording
 
     def tick(treatment: Treatment) -> None:
@@ -58,7 +59,9 @@ def _list(offered: list[Treatment], listed: set[Treatment]) -> None:
             range(0, len(offered), _PAGE_ROWS),
             format_func=lambda index: f"{recording.time_at(offered[index].minute):%a %d %b}",
         )
-    with st.container(height=250 if len(offered) > 8 else "content", gap="xxsmall", border=False):
+    with st.container(
+        height=height_px if len(offered) * _ROW_PX > height_px else "content", gap="xxsmall", border=False
+    ):
         for treatment in offered[first : first + _PAGE_ROWS]:
             grams = grams_text(treatment.grams)
             what = f"{grams} :gray[logged]" if treatment.logged else f"about {grams} :gray[not logged]"

@@ -81,7 +81,7 @@ def occurrences(result: Replay, side: Side) -> tuple[Occurrence, ...]:
 
 
 def grouped_like(baseline: Sequence[Occurrence], found: Sequence[Occurrence]) -> tuple[Occurrence, ...]:
-    """A what-if's lows or highs. One that the baseline has too stays in its group, though it may begin a little later."""
+    """A what-if's lows or highs. One that the baseline has too stays in its group, even if it begins later."""
     regrouped = []
     for each in found:
         index = bisect_right(baseline, each.episode.start, key=lambda other: other.episode.end)
@@ -138,7 +138,7 @@ def days_by_clock_time(result: Replay, found: Sequence[Occurrence]) -> Floats:
     under_way = np.zeros(len(result.output))
     for each in found:
         under_way[each.episode.start : each.episode.end] = 1
-    return np.bincount(result.recording.minute_of_day, under_way, MINUTES_PER_DAY)
+    return np.bincount(result.recording.minute_of_day, under_way, MINUTES_PER_DAY).astype(np.float64)
 
 
 class _History:

@@ -125,7 +125,7 @@ def _usual_basal(recording: Recording) -> Schedule:
 
 def _by_time_of_day(values: Floats, minute_of_day: np.ndarray, width_min: int) -> list[tuple[int, Floats]]:
     slots = minute_of_day // width_min
-    return [(slot * width_min, values[slots == slot]) for slot in np.flatnonzero(np.bincount(slots))]
+    return [(slot * width_min, values[slots == slot]) for slot in np.flatnonzero(np.bincount(slots)).tolist()]
 
 
 def _usual_ratios(recording: Recording) -> Schedule:

@@ -8,7 +8,7 @@ import numpy as np
 from replay_core.analysis.helped_hurt import DayTally
 from replay_core.analysis.meal_responses import OFFSETS_MIN, MealResponse
 from replay_core.analysis.patterns import BEFORES, Occurrence, Side, days_by_clock_time
-from replay_core.analysis.spans import day_of, moment_text
+from replay_core.analysis.spans import day_spans, moment_text
 from replay_core.charts import theme
 from replay_core.charts.theme import Figure, Trace
 from replay_core.engine.result import Replay
@@ -93,6 +93,10 @@ def _count_trace(counts: np.ndarray, look: _Look, side: Side) -> Trace:
     }
 
 
+def _days(recording: Recording, minutes: Any) -> list[int]:
+    return np.searchsorted([span.last for span in day_spans(recording)], minutes, side="right").tolist()
+
+
 def _place(recording: Recording, minutes: Any) -> tuple[Any, Any]:
     """The hour of the clock, and the row of the date."""
     rows = recording.clock[minutes].astype("datetime64[D]") - recording.clock.min().astype("datetime64[D]")
@@ -104,12 +108,14 @@ def _bars(
 ) -> Trace:
     """Thick lines with a point every few minutes, since only points can be hovered and clicked."""
     x, y, texts, days = [], [], [], []
-    for each in found:
+    for each, day in zip(found, _days(recording, [each.episode.extreme_minute for each in found]), strict=True):
         episode = each.episode
-        minutes = np.append(np.arange(episode.start, episode.end - 1, _BAR_POINT_MIN), episode.end - 1)
+        minutes = np.arange(episode.start, episode.end)
+        clock = recording.minute_of_day[minutes]
+        is_end = (minutes == episode.start) | (minutes == episode.end - 1) | (clock == MINUTES_PER_DAY - 1)
+        minutes = minutes[is_end | (clock % _BAR_POINT_MIN == 0)]
         hours, rows = _place(recording, minutes)
         text = f"{episode.text(recording, unit)}<br>{each.detail.capitalize()}"
-        day = day_of(recording, episode.extreme_minute)
         for row in np.unique(rows):
             count = int((rows == row).sum()) + 1
             x += [*hours[rows == row].round(3).tolist(), None]
@@ -158,7 +164,7 @@ def _treatment_marks(baseline: Replay, shift: float) -> Trace:
         "x": theme.numbers(hours, 3),
         "y": rows + shift,
         "text": [f"{grams_text(each.grams)}, {'logged' if each.logged else 'estimated'}" for each in treatments],
-        "customdata": [day_of(baseline.recording, minute) for minute in minutes],
+        "customdata": _days(baseline.recording, minutes),
         "mode": "markers",
         "marker": {"size": 7, "color": theme.CARBS, "line": {"color": theme.PAPER, "width": 1}},
         "hovertemplate": "Probable rescue carbs: %{text}<extra></extra>",
@@ -196,7 +202,7 @@ def _single_meals(recording: Recording, response: MealResponse, look: _Look, uni
         "x": theme.numbers(np.tile(hours, len(curves)), 2),
         "y": theme.levels(curves.ravel(), unit),
         "text": np.repeat([moment_text(recording, minute) for minute in response.minutes], len(hours)),
-        "customdata": np.repeat([day_of(recording, minute) for minute in response.minutes], len(hours)),
+        "customdata": np.repeat(_days(recording, response.minutes), len(hours)),
         "line": {"color": theme.faded(look.colour, 0.4 if step == 2 else 0.18), "width": 1},
         "hovertemplate": f"<b>{look.name}</b> meal of %{{text}}: %{{y}} {unit}<extra></extra>",
     }

@@ -1,0 +1,72 @@
+"""CPU time of the clinic analyses on 1, 14 and 90 days, beside one replay. Run: python benchmarks/clinic.py"""
+
+import time
+import timeit
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from replay_core import Twin, replay
+from replay_core.analysis.helped_hurt import helped_and_hurt
+from replay_core.analysis.meal_responses import meal_response, meal_times
+from replay_core.analysis.patterns import clusters, occurrences
+from replay_core.analysis.therapy import current_therapy
+from replay_core.analysis.treatments import probable_treatments, starting_scenario
+from replay_core.charts import theme
+from replay_core.charts.patterns import episodes_figure, meals_figure
+from replay_core.readers.prepare import cut
+from replay_core.storage import bundled_twin
+from replay_core.units import MINUTES_PER_DAY
+
+
+def twin_of(days: int) -> Twin:
+    """The bundled fortnight, repeated, with its rescue carbs left for the search to find."""
+    twin = bundled_twin("night-lows")
+    once, copies = twin.recording, -(-days // 14)
+    shifts = [copy * once.minutes for copy in range(copies)]
+    recording = replace(
+        once,
+        basal_units_per_hour=np.tile(once.basal_units_per_hour, copies),
+        glucose_minute=np.concatenate([once.glucose_minute + shift for shift in shifts]),
+        glucose_mg_dl=np.tile(once.glucose_mg_dl, copies),
+        meals=[replace(m, minute=m.minute + shift) for shift in shifts for m in once.meals if m.kind != "treatment"],
+        boluses=[replace(bolus, minute=bolus.minute + shift) for shift in shifts for bolus in once.boluses],
+    )
+    minutes = days * MINUTES_PER_DAY
+    flux = np.resize(twin.disturbance_mg_kg_min, minutes)
+    return replace(twin, recording=cut(recording, 0, minutes), disturbance_mg_kg_min=flux)
+
+
+def jobs(twin: Twin) -> dict[str, Callable[[], object]]:
+    scenario = replace(starting_scenario(twin), bolus_scale=1.1)
+    baseline, what_if = replay(twin), replay(twin, scenario)
+
+    def lows_view() -> str:
+        runs = [(run, occurrences(run, "lows")) for run in (replay(twin), replay(twin, scenario))]
+        clusters(runs[0][1])
+        return theme.to_json(episodes_figure(runs, "lows", "mg/dL"))
+
+    def meals_view() -> str:
+        runs = (replay(twin), replay(twin, scenario))
+        responses = {kind: [meal_response(run, at) for run in runs] for kind, at in meal_times(runs[0]).items()}
+        return theme.to_json(meals_figure(twin.recording, responses, "mg/dL"))
+
+    return {
+        "replay": lambda: replay(twin, scenario),
+        "find treatments (once a twin)": lambda: probable_treatments(replace(twin)),
+        "read settings (once a twin)": lambda: current_therapy(replace(twin.recording, notes=(str(time.time()),))),
+        "days helped and hurt": lambda: helped_and_hurt(baseline, what_if),
+        "lows view": lows_view,
+        "meals view": meals_view,
+    }
+
+
+if __name__ == "__main__":
+    for span_days in (1, 14, 90):
+        times_ms = {
+            name: 1000 * min(timeit.repeat(job, timer=time.process_time, number=1, repeat=5))
+            for name, job in jobs(twin_of(span_days)).items()
+        }
+        for name, ms in times_ms.items():
+            print(f"{span_days:3d} days  {name:32} {ms:7.2f} ms  {ms / times_ms['replay']:6.1f} replays")
