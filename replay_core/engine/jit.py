@@ -23,7 +23,8 @@ at: Callable[[int], int] = np.uint64  # type: ignore[assignment]
 def _cache_folder() -> Path | None:
     """A folder for this exact engine: numba's own check misses a change to a callee in another file."""
     engine = Path(__file__).parent
-    sources = sorted([*engine.rglob("*.py"), engine.parent / "units.py", engine.parent / "parameters.py"])
+    constants = [engine.parent / name for name in ("units.py", "parameters.py", "recording.py")]
+    sources = sorted([*engine.rglob("*.py"), *constants])
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     root = Path(numba.config.CACHE_DIR or user_cache_path()) / "glucose-replay"
     try:

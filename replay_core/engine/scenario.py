@@ -140,6 +140,7 @@ class Scenario(Checked):
         return type(self)(
             inputs=self.inputs,
             follow_recording=self.follow_recording,
+            treatments=self.treatments,  # They change nothing here, but count as rescue carbs on both sides.
             insulin_duration_min=self.insulin_duration_min,
             insulin_peak_min=self.insulin_peak_min,
         )

@@ -12,7 +12,8 @@ from replay_core.recording import ROW_MINUTES
 from replay_core.units import LOW_MG_DL, Floats, GlucoseUnit, glucose_text, grams_text
 
 LOOK_BACK_MIN = 20
-WAIT_MIN = 120
+# Less insulin often only delays a low, and the person would have treated it when it came.
+WAIT_MIN = 360
 _SAME_SITTING_MIN = 30
 # Keeps a what-if that barely differs from the baseline from moving the treatment.
 _MARGIN_MG_DL = 2.0
