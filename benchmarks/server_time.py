@@ -43,6 +43,7 @@ class Visitor:
         """Seconds from sending a widget's new value until the script has finished."""
         request = BackMsg()
         request.rerun_script.query_string = self.query
+        request.rerun_script.context_info.url = "http://localhost/"
         if key:
             state = request.rerun_script.widget_states.widgets.add()
             state.id, request.rerun_script.fragment_id = self.widgets[key]

@@ -12,13 +12,17 @@ from replay_core.analysis.spans import day_of
 from replay_core.charts import agp_figure, day_figure
 
 _KEY = "what_if_chart"
+# Heights on a laptop. A taller window gives the chart all that it has more.
+_SCREEN_HEIGHT = 768
 _HEIGHT = 480
 _ON_BOARD_HEIGHT = 510
 _PIN_ROW_HEIGHT = 18
 
 
 def chart(shown: Comparison, label: str) -> None:
-    live_chart(_figure(shown), _KEY, on_click=_clicked, label=label)
+    figure = _figure(shown)
+    around_px = _SCREEN_HEIGHT - figure["layout"]["height"]
+    live_chart(figure, _KEY, on_click=_clicked, label=label, fill_below_px=around_px)
 
 
 def preview(shown: Comparison) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import cached_property
 
+import streamlit as st
+
 from pages.widgets import session
 from pages.widgets.what_if.state import View, page_state
 from replay_core import Replay, Scenario, Twin, replay
@@ -11,29 +13,37 @@ from replay_core.analysis.spans import Span, day_spans, whole_span
 from replay_core.analysis.treatments import starting_scenario
 from replay_core.analysis.uncertainty import Band, what_if_band
 
+_STANDING = "standing_replays"
+
 
 class Comparison:
     """The baseline, the what-if and the pinned what-ifs, over the span in view."""
 
     def __init__(self) -> None:
         self.twin, self.scenario, self.unit = session.twin(), session.scenario(), session.unit()
+        state = page_state()
         self.days = day_spans(self.twin.recording)
         self.day: Span = self.days[min(session.day(), len(self.days) - 1)]
-        self.view: View = page_state().view if len(self.days) > 1 else "day"
+        self.view: View = state.view if len(self.days) > 1 else "day"
         self.span = self.day if self.view == "day" else whole_span(self.twin.recording)
         self.first, self.last = self.span.first, self.span.last
         self.what_if = replay(self.twin, self.scenario)
-        self.baseline = replay(self.twin, self.scenario.baseline())
-        self.pins: dict[str, Replay] = {
-            name: replay(self.twin, on_footing_of(self.scenario, self.twin, pin))
-            for name, pin in page_state().pins.items()
-        }
+        pins = {name: on_footing_of(self.scenario, self.twin, pin) for name, pin in state.pins.items()}
+        (self.baseline, baseline_metrics), *pinned = self._standing([self.scenario.baseline(), *pins.values()])
+        self.pins = {name: run for name, (run, _) in zip(pins, pinned, strict=True)}
+        # Baseline, what-if, then each pin.
+        self.metrics = [baseline_metrics, replay_metrics(self.what_if, self.first, self.last)]
+        self.metrics += [metrics for _, metrics in pinned]
 
-    @cached_property
-    def metrics(self) -> list[Metrics]:
-        """Baseline, what-if, then each pin."""
-        runs = (self.baseline, self.what_if, *self.pins.values())
-        return [replay_metrics(run, self.first, self.last) for run in runs]
+    def _standing(self, scenarios: list[Scenario]) -> list[tuple[Replay, Metrics]]:
+        """What a slider leaves as it was is kept from one run to the next."""
+        key = (self.twin, self.span, scenarios)
+        kept_for, kept = st.session_state.get(_STANDING, (None, []))
+        if kept_for != key:
+            runs = (replay(self.twin, scenario) for scenario in scenarios)
+            kept = [(run, replay_metrics(run, self.first, self.last)) for run in runs]
+            st.session_state[_STANDING] = key, kept
+        return kept
 
     @cached_property
     def curve_changed(self) -> bool:
@@ -43,10 +53,11 @@ class Comparison:
     def band(self) -> Band | None:
         return what_if_band(self.twin, self.scenario) if self.curve_changed and self.view != "profile" else None
 
-    @property
+    @cached_property
     def asks_something(self) -> bool:
         """Whether the scenario changes the therapy at all. A sensor alone does not."""
-        return replace(self.scenario, treatments=(), sensor=None, seed=Scenario.seed) != self.scenario.baseline()
+        baseline = self.baseline.scenario
+        return replace(self.scenario, treatments=baseline.treatments, sensor=None, seed=baseline.seed) != baseline
 
 
 def on_footing_of(scenario: Scenario, twin: Twin, pin: Scenario) -> Scenario:

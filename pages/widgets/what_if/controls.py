@@ -1,23 +1,29 @@
 """The column of controls."""
 
+from functools import partial
+
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import session
-from pages.widgets.scenario_state import scenario_widget
+from pages.widgets.scenario_state import SCENARIO_SPECS, change, policy_in
 from pages.widgets.therapy import has_pump, therapy_panel, uses_therapy
-from pages.widgets.what_if.idle import SCALED_KINDS
+from pages.widgets.what_if.idle import SCALED_KINDS, idle_reasons, recorded_counts
 from pages.widgets.what_if.policies import policy_controls, pump_count_controls
+from pages.widgets.what_if.redraw import MAIN_SLIDERS, quick_widget
 from pages.widgets.what_if.sensing import follow_switch, sensor_controls
 from pages.widgets.what_if.state import bound, fold, page_state
 from replay_core import BolusCalculator, Scenario
 
-MAIN_SLIDERS = ("bolus_scale", "basal_scale", "carb_scale")
 _BY_KIND = tuple(f"{kind}_bolus_scale" for kind in SCALED_KINDS)
 _PERCENTAGES = (*MAIN_SLIDERS, *_BY_KIND, "meal_bolus_shift_min", "basal_window_scale")
 _REMOVALS = ("remove_corrections", "remove_treatments")
 
 
-def mode_choice() -> None:
+def controls() -> None:
+    twin, scenario = session.twin(), session.scenario()
+    counts = recorded_counts(twin, scenario)
+    idle = idle_reasons(twin, scenario, counts)
     st.segmented_control(
         "Change the doses as",
         (False, True),
@@ -27,28 +33,20 @@ def mode_choice() -> None:
         width="stretch",
         **bound("by_therapy"),
     )
-
-
-def main_sliders(idle: dict[str, str]) -> None:
-    if not page_state().by_therapy:
-        _widgets(MAIN_SLIDERS, idle)
-
-
-def other_controls(idle: dict[str, str]) -> None:
-    scenario = session.scenario()
     if page_state().by_therapy:
         if in_use(scenario, _PERCENTAGES):
             st.caption("Changes under Percentages apply as well.")
         therapy_panel()
     else:
-        if any(isinstance(callback, BolusCalculator) for callback in scenario.callbacks):
+        _widgets(MAIN_SLIDERS, idle)
+        if policy_in(scenario, BolusCalculator):
             st.caption("The bolus calculator under Therapy settings sets the doses, so scaling them does little.")
         elif uses_therapy(scenario):
             st.caption("Changes under Therapy settings apply as well.")
         _finer_percentages(idle)
     with st.container(key="switches", gap="xsmall"):
         st.caption("Policies: rules that act on glucose")
-        policy_controls()
+        policy_controls(counts)
         st.caption("Sensor and recording")
         sensor_controls()
         follow_switch()
@@ -77,18 +75,22 @@ def _finer_percentages(idle: dict[str, str]) -> None:
             if not has_pump() and session.scenario().basal_window_scale == 1:
                 st.caption("Long-acting insulin cannot change by the hour. Switch on “On a pump” below to try it.")
                 return
-            _widgets(("basal_window_scale", "basal_window_start_min"), idle)
-            # Left enabled, since people choose the hours first.
-            scenario_widget("basal_window_end_min")
-            if reason := idle.get("basal_window_end_min"):
-                st.caption(reason)
+            _widgets(("basal_window_scale", "basal_window_start_min", "basal_window_end_min"), idle)
+            # The hours stay enabled, since people choose them first.
+            if session.scenario().basal_window_scale == 1:
+                st.caption("The hours change nothing while basal in the window is at 100%.")
 
 
-def _fold(label: str, key: str, fields: tuple[str, ...]) -> st.delta_generator.DeltaGenerator:
+def _fold(label: str, key: str, fields: tuple[str, ...]) -> DeltaGenerator:
     """A folded section must not hide that it holds a change."""
     return fold(label + (" :blue-badge[changed]" if in_use(session.scenario(), fields) else ""), key)
 
 
 def _widgets(fields: tuple[str, ...], idle: dict[str, str]) -> None:
+    scenario = session.scenario()
     for field in fields:
-        scenario_widget(field, idle_because=idle.get(field, ""))
+        quick_widget(SCENARIO_SPECS[field], getattr(scenario, field), field, partial(_set, field), idle.get(field, ""))
+
+
+def _set(field: str, value: object) -> bool:
+    return change(**{field: value})

@@ -1,7 +1,5 @@
 """Why a control would change nothing."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from replay_core import Scenario, Twin
@@ -14,8 +12,8 @@ SCALED_KINDS = (*MEAL_BOLUS_KINDS, "correction")
 
 def recorded_counts(twin: Twin, scenario: Scenario) -> dict[str, int]:
     """After edits, the number of boluses of each kind, of "meal"s and of rescue-carb "treatment"s."""
-    edited = replace(
-        scenario.baseline(),
+    edited = Scenario(
+        follow_recording=scenario.follow_recording,
         meal_edits=scenario.meal_edits,
         bolus_edits=scenario.bolus_edits,
         treatments=scenario.treatments,
@@ -27,9 +25,8 @@ def recorded_counts(twin: Twin, scenario: Scenario) -> dict[str, int]:
     return dict(zip(BOLUS_KINDS, boluses, strict=True), meal=len(plan.meals) - logged, treatment=logged + unlogged)
 
 
-def idle_reasons(twin: Twin, scenario: Scenario) -> dict[str, str]:
+def idle_reasons(twin: Twin, scenario: Scenario, count: dict[str, int]) -> dict[str, str]:
     """A reason for each field of Scenario that cannot change this twin's curve as things stand."""
-    count = recorded_counts(twin, scenario)
     reasons = {}
     for kind in SCALED_KINDS:
         if not count[kind]:
@@ -52,6 +49,4 @@ def idle_reasons(twin: Twin, scenario: Scenario) -> dict[str, str]:
         reasons["basal_scale"] = reasons["basal_window_scale"] = "No basal is recorded."
     elif not scenario.basal_scale:
         reasons["basal_window_scale"] = "All basal is at 0%."
-    if scenario.basal_window_scale == 1:
-        reasons["basal_window_end_min"] = "The window changes nothing while its basal is at 100%."
     return reasons

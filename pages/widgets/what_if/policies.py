@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt, change, policy_in, scenario_widget, with_policy
-from pages.widgets.settings import setting_widget
 from pages.widgets.therapy import has_pump, pump_switch
-from pages.widgets.what_if.idle import recorded_counts
+from pages.widgets.what_if.redraw import quick_widget
 from pages.widgets.what_if.state import fold, page_state, wired
 from replay_core import BolusCalculator, CorrectionBolus, HybridClosedLoop, HypoTreatment, PredictiveSuspend, Scenario
 from replay_core.engine.policies import POLICIES
@@ -27,15 +27,17 @@ _REPLACES: dict[type[Policy], tuple[str, tuple[str, ...], str]] = {
 }
 
 
-def policy_controls() -> None:
+def policy_controls(counts: dict[str, int]) -> None:
+    """`counts` are the recorded doses and meals by kind."""
+    scenario, on_pump = session.scenario(), has_pump()
     for kind in _OFFERED:
         if kind not in _NEED_A_PUMP:
-            _policy(kind)
+            _policy(kind, scenario, counts)
     pump_switch("policies_on_pump")
     for kind in _NEED_A_PUMP:
-        if has_pump() or policy_in(session.scenario(), kind):
-            _policy(kind)
-    if not has_pump():
+        if on_pump or policy_in(scenario, kind):
+            _policy(kind, scenario, counts)
+    if not on_pump:
         st.caption("Suspension, timed basal and a closed loop need a pump.")
 
 
@@ -45,14 +47,14 @@ def pump_count_controls() -> None:
     scenario_widget("insulin_peak_min", label="Time to peak")
 
 
-def _policy(kind: type[Policy]) -> None:
-    policy = policy_in(session.scenario(), kind)
+def _policy(kind: type[Policy], scenario: Scenario, counts: dict[str, int]) -> None:
+    policy = policy_in(scenario, kind)
     st.toggle(kind.title, help=kind.rule, **wired(kind.__name__, policy is not None, partial(_switch, kind)))
     if policy is None:
         return
     with st.container(key=f"policy_{kind.__name__}", gap="xsmall"):
         if kind in _REPLACES:
-            _on_top_or_instead(kind, *_REPLACES[kind])
+            _on_top_or_instead(kind, scenario, counts)
         if (settings := fold("Settings", _fold_key(kind))).open:
             with settings:
                 _settings(kind, policy)
@@ -61,13 +63,8 @@ def _policy(kind: type[Policy]) -> None:
 def _settings(kind: type[Policy], policy: Policy) -> None:
     idle = _idle_settings(policy, session.scenario())
     for name, spec in specs(kind).items():
-        setting_widget(
-            spec,
-            getattr(policy, name),
-            key=f"{kind.__name__}_{name}",
-            on_change=partial(_tune, kind, name),
-            idle_because=idle.get(name, ""),
-        )
+        key = f"{kind.__name__}_{name}"
+        quick_widget(spec, getattr(policy, name), key, partial(_tune, kind, name), idle.get(name, ""))
     if isinstance(policy, HypoTreatment) and not idle and not policy.stacking_carbs:
         st.caption("The window changes nothing until there are extra carbs.")
 
@@ -83,9 +80,8 @@ def _idle_settings(policy: Policy, scenario: Scenario) -> dict[str, str]:
     return {} if policy.stacking_window_min else {"stacking_carbs": "Set a stacking window first."}
 
 
-def _on_top_or_instead(kind: type[Policy], field: str, kinds: tuple[str, ...], name: str) -> None:
-    scenario = session.scenario()
-    counts = recorded_counts(session.twin(), scenario)
+def _on_top_or_instead(kind: type[Policy], scenario: Scenario, counts: dict[str, int]) -> None:
+    field, kinds, name = _REPLACES[kind]
     if count := sum(counts[each] for each in kinds):
         st.radio(
             f"The recorded {name} ({count})",
@@ -116,9 +112,9 @@ def _without(scenario: Scenario, kind: type[Policy]) -> Scenario:
     return scenario
 
 
-def _tune(kind: type[Policy], name: str, value: object) -> None:
-    if policy := policy_in(session.scenario(), kind):
-        attempt(lambda scenario: with_policy(scenario, kind, replace(policy, **{name: value})))  # type: ignore[type-var]
+def _tune(kind: type[Policy], name: str, value: object) -> bool:
+    policy: Any = policy_in(session.scenario(), kind)
+    return bool(policy) and attempt(lambda scenario: with_policy(scenario, kind, replace(policy, **{name: value})))
 
 
 def _fold_key(kind: type[Policy]) -> str:

@@ -1,0 +1,53 @@
+"""A slider redraws the result alone, unless its move also bears on the controls around it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from pages.widgets import session
+from pages.widgets.scenario_state import SCENARIO_SPECS
+from pages.widgets.settings import setting_widget
+from pages.widgets.what_if.idle import idle_reasons, recorded_counts
+from replay_core import Scenario
+from replay_core.engine.settings import Spec
+
+RESULT = "result"
+MAIN_SLIDERS = ("bolus_scale", "basal_scale", "carb_scale")
+_DRAWN = "controls_drawn_for"
+
+
+@contextmanager
+def whole_page() -> Iterator[None]:
+    """Notes what the controls were drawn for. A run that is cut short leaves no note."""
+    st.session_state[_DRAWN] = None
+    yield
+    st.session_state[_DRAWN] = _shown_outside()
+
+
+def widen_if_needed() -> None:
+    """Called as the result is drawn: runs the whole page instead if anything outside it is now out of date."""
+    if (drawn := st.session_state[_DRAWN]) is not None and drawn != _shown_outside():
+        st.rerun()
+
+
+def quick_widget(spec: Spec, value: Any, key: str, change: Callable[[Any], bool], idle_because: str = "") -> None:
+    """`change` says whether the value was accepted. If not, the whole page runs, and the slider goes back."""
+
+    def on_change(new: Any) -> None:
+        # Only a browser keeps the rest of the page while one fragment runs.
+        if change(new) and spec.quantity != "switch" and st.session_state.get(_DRAWN) and st.context.url:
+            st.rerun(RESULT)
+
+    setting_widget(spec, value, key=key, on_change=on_change, idle_because=idle_because)
+
+
+def _shown_outside() -> tuple[object, ...]:
+    """Besides the sliders' own positions: which settings are in use, what is idle, the day, and any open menu."""
+    twin, scenario = session.twin(), session.scenario()
+    counts = recorded_counts(twin, scenario)
+    in_use = [getattr(scenario, name) != getattr(Scenario, name) for name in SCENARIO_SPECS if name not in MAIN_SLIDERS]
+    in_use += [bool(value) for callback in scenario.callbacks for value in vars(callback).values()]
+    menu_is_open = st.session_state.get("export") or st.session_state.get("pins")
+    return counts, idle_reasons(twin, scenario, counts), in_use, session.day(), menu_is_open and scenario
