@@ -14,10 +14,12 @@ from replay_core.analysis.preview import BOLUS_PERCENTS, bolus_scale_curves
 from replay_core.analysis.summary import in_range_text
 from replay_core.charts import theme
 from replay_core.charts.timeline import Timeline
-from replay_core.units import GlucoseUnit
+from replay_core.units import MINUTES_PER_DAY, GlucoseUnit
 
 _DEFAULT_HEIGHT = 430
 _PREVIEW_POINTS = 300
+# Every curve is replayed from the first day. Past this, the next change would wait too long for them.
+_PREVIEW_UP_TO_MIN = 100 * MINUTES_PER_DAY
 _PREVIEW_STATE = "drag_preview_curves"
 
 
@@ -60,7 +62,7 @@ def live_chart(
         "plotly": plotly_js_url(),
     }
     # As bytes, which Streamlit neither searches for data frames nor serialises again to identify the element.
-    payload = f"{theme.to_json(theme.DARK)}\n{theme.to_json(data)}".encode()
+    payload = theme.to_json(theme.DARK) + b"\n" + theme.to_json(data)
     return _CHART(
         key=key, data=payload, height=height if fill_below_px is None else "content", on_clicked_change=clicked
     ).clicked
@@ -68,7 +70,7 @@ def live_chart(
 
 def drag_preview(chart_key: str, twin: Twin, scenario: Scenario, first: int, last: int, unit: GlucoseUnit) -> None:
     """Let that chart's what-if follow the "bolus_scale" slider while it moves. Call it last: nothing waits for it."""
-    if not scenario.is_built_in:
+    if not scenario.is_built_in or last > _PREVIEW_UP_TO_MIN:
         return
     inputs = (chart_key, twin, replace(scenario, bolus_scale=1.0), first, last, unit)
     if st.session_state.get(_PREVIEW_STATE, (None,))[0] != inputs:
@@ -87,4 +89,4 @@ def _preview_payload(chart_key: str, twin: Twin, scenario: Scenario, first: int,
         "curves": theme.levels(curves[:, kept], unit),
         "inRange": [in_range_text(curve) for curve in curves],
     }
-    return theme.to_json(data).encode()
+    return theme.to_json(data)

@@ -1,11 +1,11 @@
 """The colours and axes that all figures share. Figures are written in the light colours; DARK translates them."""
 
 import html
-import json
 import re
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike
 
 from replay_core.units import (
@@ -51,7 +51,7 @@ DARK = {
     GRID: "#2A2F38",
     PAPER: "#0E1117",
 } | dict(zip(PINS, ("#FF9D4D", "#3CCFBE", "#FF7EB0", "#C9A999"), strict=True))
-COLOUR_PATTERN = "|".join(DARK)
+_COLOUR = re.compile("|".join(DARK).encode())
 
 _FONT = '"Source Sans", Helvetica, Arial, sans-serif'
 _GLUCOSE_AXIS_MG_DL = (25.0, 412.0)
@@ -139,13 +139,7 @@ def flow_legend(figure: Figure) -> Figure:
     return figure
 
 
-def to_json(figure: Figure, dark: bool = False) -> str:
-    text = json.dumps(figure, default=_as_list, separators=(",", ":"))
-    return re.sub(COLOUR_PATTERN, lambda found: DARK[found[0]], text) if dark else text
-
-
-def _as_list(value: Any) -> Any:
-    array = np.asarray(value)
-    if array.dtype.kind == "M":
-        return np.datetime_as_string(array).tolist()
-    return str(value) if array.dtype.kind == "O" and not array.ndim else array.tolist()
+def to_json(figure: Figure, dark: bool = False) -> bytes:
+    """NumPy arrays become lists, and NaN becomes null."""
+    content = orjson.dumps(figure, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)
+    return _COLOUR.sub(lambda found: DARK[found[0].decode()].encode(), content) if dark else content

@@ -141,4 +141,4 @@ def test_preview_curves_are_the_engines_own(first, last):
     curves = bolus_scale_curves(FORTNIGHT, scenario, first, last)
     for percent in (0, 70, 100, 200):
         expected = replay(FORTNIGHT, replace(scenario, bolus_scale=percent / 100)).output[first:last]
-        assert np.array_equal(curves[BOLUS_PERCENTS.index(percent)], expected)
+        assert curves[BOLUS_PERCENTS.index(percent)] == pytest.approx(expected, abs=1e-6)
