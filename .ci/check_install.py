@@ -59,7 +59,8 @@ def use_dashboard(command: Path, folder: Path) -> None:
                 page.goto(url + path)
                 expect(page.get_by_text("not dosing advice").first).to_be_visible(timeout=WAIT_MS)
                 page.locator("[data-test-script-state=notRunning]").wait_for(timeout=WAIT_MS)
-                expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+                errors = page.get_by_test_id("stAlertContentError").all_inner_texts()
+                assert not errors, f"/{path} shows {errors}"
                 expect(page.get_by_test_id("stAppDeployButton")).to_have_count(0)  # Our configuration applies.
                 if not path:
                     expect(page.locator(".js-plotly-plot .scatterlayer path").first).to_be_attached(timeout=WAIT_MS)

@@ -35,10 +35,11 @@ class _Session:
 
 
 def _session() -> _Session:
-    if "session" not in st.session_state:
+    try:
+        return st.session_state["session"]
+    except KeyError:
         first = bundled_twin(DEFAULT_TWIN)
-        st.session_state["session"] = _Session({DEFAULT_TWIN: _View(first, starting_scenario(first))})
-    return st.session_state["session"]
+        return st.session_state.setdefault("session", _Session({DEFAULT_TWIN: _View(first, starting_scenario(first))}))
 
 
 def _view() -> _View:

@@ -44,8 +44,9 @@ def twin_picker() -> None:
             )
             # A new key closes the menu, and empties its uploader, once files have been handed in.
             uploads = st.session_state.get(_UPLOADS, 0)
-            with st.popover("Files", key=f"twin_menu_{uploads}"):
-                _files_menu(f"twin_upload_{uploads}")
+            with st.popover("Files", key=f"twin_menu_{uploads}", on_change="rerun") as menu:
+                if menu.open:
+                    _files_menu(f"twin_upload_{uploads}")
         problems = st.session_state.pop(_PROBLEMS, [])
         for problem in problems[:_SHOWN_PROBLEMS]:
             show_error(problem)

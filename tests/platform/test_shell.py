@@ -25,6 +25,7 @@ def bar_page():
     from pages.widgets import session
     from pages.widgets.twin_picker import twin_bar
 
+    st.session_state[f"twin_menu_{st.session_state.get('twin_picker_uploads', 0)}"] = True
     twin_bar()
     st.text(f"{session.twin().name}|{session.unit()}")
 
