@@ -99,7 +99,12 @@ def _recording(data: dict[str, Any], rates: dict[str, Floats], blueprint: Bluepr
     rows_read = np.flatnonzero(~np.isnan(glucose_mg_dl))
     start = array(data["t_data"])[0].astype("datetime64[m]").item()
     recording = Recording(
-        start, rates["basal"] * 60, rows_read * float(row_min), glucose_mg_dl[rows_read], tuple(meals), tuple(boluses)
+        start,
+        rates["basal"] * 60,
+        rows_read.astype(np.float64) * row_min,
+        glucose_mg_dl[rows_read],
+        tuple(meals),
+        tuple(boluses),
     )
     recording = with_inferred_kinds(recording)
     if blueprint == "single-meal":
