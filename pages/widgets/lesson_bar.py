@@ -1,11 +1,13 @@
 """The Lessons page's top row: choose a lesson, load your own, and set the type size and unit."""
 
+from functools import partial
+
 import streamlit as st
 
 from pages.widgets.lesson_state import OWN, LessonState
-from pages.widgets.settings import seed
 from pages.widgets.text import show_error
 from pages.widgets.twin_picker import release, unit_switch
+from pages.widgets.what_if.state import wired
 from replay_core.errors import InputError
 from replay_core.lessons import BUNDLED_LESSONS, MAX_LESSON_MB, bundled_lesson, bundled_lesson_file, load_lesson
 from replay_core.storage import bundled_twin
@@ -17,25 +19,18 @@ def lesson_bar(state: LessonState) -> None:
         titles[OWN] = f"Yours: {state.own.title}"
     with st.container():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.session_state["lesson_picker"] = state.lesson_id
             st.selectbox(
                 "Lesson",
                 titles,
                 format_func=titles.__getitem__,
-                key="lesson_picker",
-                on_change=lambda: state.open(st.session_state["lesson_picker"]),
                 label_visibility="collapsed",
                 width=340,
+                **wired("lesson_picker", state.lesson_id, state.open, tuple(titles.values())),
             )
             with st.popover("Your own lesson", key="lesson_files", on_change="rerun"):
                 _files_menu(state)
             st.caption(f"Synthetic twin: {bundled_twin(state.lesson.twin).name}", width="stretch")
-            seed("lesson_large_type", state.large)
-            st.toggle(
-                "Large type",
-                key="lesson_large_type",
-                on_change=lambda: setattr(state, "large", st.session_state["lesson_large_type"]),
-            )
+            st.toggle("Large type", **wired("lesson_large_type", state.large, partial(setattr, state, "large")))
             unit_switch()
         if state.problem:
             show_error(state.problem)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from html import escape
 from pathlib import Path
 
@@ -11,16 +12,17 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.lesson_state import POINT, PREDICT, STEP_NAMES, TRY, WATCH, LessonState
 from pages.widgets.live_chart import live_chart
-from pages.widgets.settings import seed
 from pages.widgets.text import plain
-from pages.widgets.what_if.state import page_state
+from pages.widgets.what_if.state import page_state, wired
 from replay_core.analysis.low_causes import low_causes
 from replay_core.analysis.on_board import carb_layers, insulin_layers
 from replay_core.charts import day_figure
 from replay_core.lessons import Outcome, Slider
+from replay_core.units import READABLE_MAX_MG_DL, mg_dl_per
 
 _STYLE = f"<style>{Path(__file__).with_name('lesson.css').read_text(encoding='utf-8')}</style>"
-_CHART_HEIGHT = 590
+_CHART_HEIGHT = 480
+_AROUND_CHART_PX = 190
 _AMOUNT = re.compile(r"\d (?:mg/dL|mmol/L|units?|g|min|hours?|h \d+ min)\b")
 _UNBROKEN = r'<span class="lesson-amount">\g<0></span>'
 
@@ -29,15 +31,13 @@ def heading(state: LessonState) -> None:
     st.html(_STYLE)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f'<h2 class="lesson-title">{escape(state.lesson.title)}</h2>', width="stretch")
-        seed("lesson_step", state.step)
         st.segmented_control(
             "Step",
             range(len(STEP_NAMES)),
             format_func=lambda step: f"{step + 1} {STEP_NAMES[step]}",
             required=True,
-            key="lesson_step",
-            on_change=lambda: state.go_to(st.session_state["lesson_step"]),
             label_visibility="collapsed",
+            **wired("lesson_step", state.step, state.go_to),
         )
 
 
@@ -61,7 +61,13 @@ def chart(state: LessonState, outcome: Outcome) -> None:
         large=state.large,
         height=_CHART_HEIGHT,
     )
-    live_chart(figure, "lesson_chart", play=state.play if state.step == WATCH else None, label=lesson.title)
+    # A shorter axis makes a low large enough to see from the back of a room, but must never cut a curve off.
+    top_mg_dl = max(lesson.axis_top_mg_dl, *(each.output[first:last].max() + 5 for each in outcome.replays.values()))
+    if top_mg_dl < READABLE_MAX_MG_DL and shown.scenario.sensor is None:
+        figure["layout"]["yaxis"]["range"][1] = float(top_mg_dl) / mg_dl_per(outcome.unit)
+    figure["layout"]["uirevision"] = f"{state.lesson_id} {state.focus}"
+    play = state.play if state.step == WATCH else None
+    live_chart(figure, "lesson_chart", play=play, label=lesson.title, fill_below_px=_AROUND_CHART_PX)
 
 
 def _sliders(state: LessonState) -> None:
@@ -75,14 +81,12 @@ def _slider(state: LessonState, slider: Slider, key: str) -> None:
     unit = session.unit()
     # The positions are the same in either unit, so a switch of unit changes no dose.
     texts = {position: slider.figure(position).text(unit) for position in slider.positions}
-    key = f"{key}_{hash(tuple(texts.items())):x}"
-    seed(key, state.values.get(slider.name, slider.start))
+    value = state.values.get(slider.name, slider.start)
     st.select_slider(
-        f"{plain(slider.label)}: **{texts[st.session_state[key]]}**",
+        f"{plain(slider.label)}: **{texts[value]}**",
         slider.positions,
         format_func=texts.__getitem__,
-        key=key,
-        on_change=lambda: state.values.update({slider.name: st.session_state[key]}),
+        **wired(key, value, lambda moved: state.values.update({slider.name: moved}), tuple(texts.items())),
     )
 
 
@@ -93,14 +97,13 @@ def step(state: LessonState, outcome: Outcome) -> None:
 
 def _predict(state: LessonState, outcome: Outcome) -> None:
     _paragraphs(outcome.lines(state.lesson.story))
-    seed("lesson_guess", state.guess, state.lesson_id)
+    choices = tuple(plain(outcome.text(choice.text)) for choice in state.lesson.choices)
     st.radio(
         f"**{plain(outcome.text(state.lesson.question))}**",
-        range(len(state.lesson.choices)),
+        range(len(choices)),
         index=None,
-        format_func=[plain(outcome.text(choice.text)) for choice in state.lesson.choices].__getitem__,
-        key="lesson_guess",
-        on_change=lambda: setattr(state, "guess", st.session_state["lesson_guess"]),
+        format_func=choices.__getitem__,
+        **wired("lesson_guess", state.guess, partial(setattr, state, "guess"), choices),
     )
     _next(state, "Play the day forward")
 
@@ -108,7 +111,7 @@ def _predict(state: LessonState, outcome: Outcome) -> None:
 def _watch(state: LessonState, outcome: Outcome) -> None:
     _paragraphs([outcome.text(state.lesson.question) or ""], "lesson-question")
     _paragraphs([f"You predicted: {guess}."] if (guess := _guess(state, outcome)) else [])
-    _paragraphs(["Watch the layers under the glucose curves. Each is one dose, and shrinks as that dose is used up."])
+    _paragraphs(["Watch the layers under the glucose curves. Each is one dose, and thins as it is used up."])
     _case_picker(state)
     with st.container(horizontal=True):
         _next(state, "Show the answer")
@@ -152,15 +155,13 @@ def _case_picker(state: LessonState) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<span class="lesson-hint" aria-hidden="true">Doses of</span>', width="content")
-        st.session_state["lesson_focus"] = state.focus
         st.selectbox(
             "Show the doses of",
             labels,
             format_func=labels.__getitem__,
-            key="lesson_focus",
-            on_change=lambda: setattr(state, "focus", st.session_state["lesson_focus"]),
             label_visibility="collapsed",
             filter_mode=None,
+            **wired("lesson_focus", state.focus, partial(setattr, state, "focus"), tuple(labels.items())),
         )
 
 

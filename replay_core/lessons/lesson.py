@@ -16,7 +16,7 @@ from replay_core.storage import bundled_twin
 from replay_core.storage.documents import CHECKED
 from replay_core.storage.scenarios import VERSION as SCENARIO_VERSION
 from replay_core.storage.scenarios import scenario_from_dict
-from replay_core.units import MINUTES_PER_DAY
+from replay_core.units import HIGH_MG_DL, MINUTES_PER_DAY, READABLE_MAX_MG_DL
 
 MAX_POSITIONS = 101
 
@@ -130,6 +130,7 @@ class Lesson(Part, frozen=True):
     twin: Label
     day: Annotated[int, Field(ge=1)] = 1
     pause_at: Annotated[str, StringConstraints(pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9]$")]
+    axis_top_mg_dl: Annotated[float, Field(ge=HIGH_MG_DL, le=READABLE_MAX_MG_DL)] = READABLE_MAX_MG_DL
     layers: Literal["insulin", "insulin and carbs"] = "insulin"
     cases: Annotated[tuple[Case, ...], Field(min_length=1, max_length=4)]
     focus: Name

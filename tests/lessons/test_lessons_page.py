@@ -73,6 +73,22 @@ def test_what_if_opens_on_the_very_scenario(open_app, lesson_id):
         assert (session.twin_id, session.views["classroom"].scenario) == ("classroom", expected)
 
 
+def test_a_change_of_unit_keeps_the_guess_and_the_sliders_in_the_browser(page, server, visit, settle):
+    visit(page, f"{server}/lessons")
+    page.get_by_text("A mild low").click()
+    settle(page)
+    page.get_by_text("mmol/L", exact=True).click()
+    expect(page.get_by_role("radio", name="A mild low, under 3.9 mmol/L")).to_be_checked(timeout=30_000)
+    page.get_by_text("3 Try").click()
+    factor, words = page.get_by_role("slider").last, page.locator(".st-key-lesson_words")
+    factor.focus()
+    for expected in ("2.8", "3.1"):
+        page.keyboard.press("ArrowRight")
+        expect(words).to_contain_text(f"Correction factor: {expected} mmol/L per unit", timeout=30_000)
+    page.get_by_text("mg/dL", exact=True).click()
+    expect(factor).to_have_attribute("aria-valuetext", "55 mg/dL per unit", timeout=30_000)
+
+
 def upload(page, lesson):
     page.get_by_role("button", name="Your own lesson").click()
     file = {"name": "mine.json", "mimeType": "application/json", "buffer": json.dumps(lesson).encode()}
