@@ -22,6 +22,9 @@ SENSITIVITY_NAMES: dict[Blueprint, tuple[str, ...]] = {
     "extended": ("SI_B", "SI_L", "SI_D", "SI_B2"),
 }
 
+# The cosine and sine of the time of day, once and twice a day.
+RHYTHM_NAMES = ("rhythm_cos1", "rhythm_sin1", "rhythm_cos2", "rhythm_sin2")
+
 
 class Parameter(NamedTuple):
     meaning: str
@@ -49,6 +52,13 @@ PARAMETERS = {
     "beta": Parameter("meal delay", "min", 0, 0, MAX_DELAY_MIN),
     "r1": Parameter("strength of the low-glucose risk term", "1", 1.4407, 0, 100),
     "r2": Parameter("exponent of the low-glucose risk term", "1", 0.8124, 0, 3),
+    # Our additions to ReplayBG's model. These defaults switch them off.
+    "slow": Parameter("share of insulin action that comes slowly", "1", 0, 0, 0.9),
+    "ki": Parameter("rate of slow insulin action", "1/min", 0.008, 1e-9, 10),
+    "lack": Parameter("extra glucose made with no insulin", "mg/dL/min", 0, 0, 10),
+    "late": Parameter("share of carbs in a second wave", "1", 0, 0, 0.9),
+    "tlate": Parameter("delay of the second wave", "min", 100, 0, MAX_DELAY_MIN),
+    "rhythm": Parameter("daily rhythm in glucose production", "mg/dL/min", 0, -5, 5),
 }
 
 
@@ -60,10 +70,11 @@ def describe(name: str) -> Parameter:
 def names_in(blueprint: Blueprint) -> tuple[str, ...]:
     suffixes = MEAL_SUFFIXES[blueprint]
     return (
-        *(name for name in PARAMETERS if name not in ("SI", "kabs", "beta")),
+        *(name for name in PARAMETERS if name not in ("SI", "kabs", "beta", "rhythm")),
         *SENSITIVITY_NAMES[blueprint],
         *(f"kabs{suffix}" for suffix in suffixes),
         *(f"beta{suffix}" for suffix in suffixes if suffix != "_H"),
+        *RHYTHM_NAMES,
     )
 
 

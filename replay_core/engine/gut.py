@@ -2,6 +2,7 @@
 
 from replay_core.engine.jit import at, part
 from replay_core.engine.layout import ARRIVAL_SLOTS, NEVER, Channels, Record, Records
+from replay_core.parameters import MAX_DELAY_MIN
 from replay_core.units import Floats
 
 _RING = ARRIVAL_SLOTS - 1
@@ -28,8 +29,20 @@ def take_arrival(transit: Record, column: int, k: int) -> float:
 
 
 @part
-def swallow(transit: Record, pools: Records, kind: int, minute: int, delay_min: float, mg_per_kg: float) -> None:
-    book(transit, kind, minute, delay_min, mg_per_kg)
+def period_at(k: int, periods: Records) -> Record:
+    index = 0
+    while periods[index].end <= k:
+        index += 1
+    return periods[index]
+
+
+@part
+def swallow(transit: Record, pools: Records, kind: int, minute: int, period: Record, mg_per_kg: float) -> None:
+    delay_min, late = period.beta[kind], mg_per_kg * period.late
+    book(transit, kind, minute, delay_min, mg_per_kg - late)
+    if late != 0.0:
+        delay_min = min(delay_min + period.tlate, MAX_DELAY_MIN)
+        book(transit, kind, minute, delay_min, late)
     pools[kind].busy_until = max(pools[kind].busy_until, minute + int(delay_min) + 1)
 
 
@@ -44,7 +57,7 @@ def take_in_food(
     for kind in range(channels.meal_kinds):
         eaten = row[channels.rescue if kind == channels.rescue_kind else kind]
         if eaten != 0.0:
-            swallow(transit, pools, kind, minute, period.beta[kind], eaten)
+            swallow(transit, pools, kind, minute, period, eaten)
     while transit.next_meal < len(meals) and meals[transit.next_meal].minute <= minute:
         meal = meals[transit.next_meal]
         transit.eating_until = max(transit.eating_until, meal.minute + meal.duration)

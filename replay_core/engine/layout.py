@@ -32,9 +32,11 @@ def record_type(integers: str = "", floats: str = "", **arrays: int) -> np.dtype
 
 # The model's parameters over one stretch of minutes. `keep_x` is 1 / (1 + x): dividing once beats dividing every step.
 PERIOD = record_type(
-    "end risk_row",
-    "Gb SG p2 f alpha kd ka2 ke tau kempt r1 u2ss Ipb per_VG risk_at_Gb keep_p2 keep_alpha keep_kd keep_ka2 keep_ke",
+    "end risk_row has_additions",
+    "Gb SG p2 f alpha kd ka2 ke tau kempt r1 u2ss Ipb per_VG risk_at_Gb keep_p2 keep_alpha keep_kd keep_ka2 keep_ke "
+    "slow ki keep_ki lack_below lack_slope late tlate",
     SI_per_VI=24,
+    rhythm=24,
     kabs=MAX_MEAL_KINDS,
     beta=MAX_MEAL_KINDS,
 )

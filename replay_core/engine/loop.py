@@ -232,6 +232,7 @@ def _trace(k: int, body: Body, work: Work, states: Floats) -> None:
     work.now[0].period = body.period
     states[k, 0], states[k, 1], states[k, 2] = body.G, body.IG, body.X
     states[k, 3], states[k, 4], states[k, 5] = body.Isc1, body.Isc2, body.Ip
+    states[k, 6], states[k, 7] = body.Y, body.Z
     for index in range(work.transit[0].pools):
         pool = work.pools[index]
         column = len(BODY_STATES) + len(GUT_STATES) * pool.kind

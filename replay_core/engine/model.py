@@ -10,6 +10,8 @@ from replay_core.units import Floats
 
 MIN_GLUCOSE_MG_DL = 1.0
 MAX_GLUCOSE_MG_DL = 1000.0
+# Slow insulin action does not depend on glucose. At this level it is as strong as the same share of fast action.
+SLOW_ACTION_MG_DL = 140.0
 
 
 class Body(NamedTuple):
@@ -22,6 +24,8 @@ class Body(NamedTuple):
     Isc1: float
     Isc2: float
     Ip: float
+    Y: float
+    Z: float
 
 
 @part
@@ -38,13 +42,13 @@ def start_body(plan: Plan, work: Work) -> Body:
     for k in range(1, int(period.tau) + 1):
         book(transit, INSULIN_COLUMN, k, 0.0, period.u2ss * min(period.tau - k, 1.0))
     work.output[0] = glucose
-    return Body(0, glucose, glucose, 0.0, period.u2ss / period.kd, period.u2ss / period.ka2, period.Ipb)
+    return Body(0, glucose, glucose, 0.0, period.u2ss / period.kd, period.u2ss / period.ka2, period.Ipb, 0.0, 0.0)
 
 
 @part
 def step(k: int, body: Body, plan: Plan, work: Work) -> Body:
     """Advance the body through minute `k`, on that row of the inputs."""
-    index, G, IG, X, Isc1, Isc2, Ip = body
+    index, G, IG, X, Isc1, Isc2, Ip, Y, Z = body
     channels, transit, row = plan.channels, work.transit[0], work.inputs[at(k)]
     period = plan.periods[at(index)]
     hour = int(row[at(channels.t_hour)])
@@ -76,11 +80,19 @@ def step(k: int, body: Body, plan: Plan, work: Work) -> Body:
     Ip = (Ip + period.ka2 * Isc2) * period.keep_ke
     X = (X + period.p2 * period.SI_per_VI[at(hour)] * (Ip - period.Ipb)) * period.keep_p2
 
-    supply = G + (period.SG * period.Gb + flux * period.per_VG)
-    divisor = 1.0 + period.SG + X
+    made, fast = period.SG * period.Gb, X
+    if period.has_additions:
+        Y = (Y + period.ki * (Ip - period.Ipb)) * period.keep_ki
+        Z = (Z + period.ki * Y) * period.keep_ki
+        fast *= 1.0 - period.slow
+        made += period.rhythm[at(hour)] - (period.slow * SLOW_ACTION_MG_DL) * period.SI_per_VI[at(hour)] * Z
+        made += period.lack_slope * max(period.lack_below - 0.5 * (Ip + period.Ipb + Y), 0.0)
+
+    supply = G + (made + flux * period.per_VG)
+    divisor = 1.0 + period.SG + fast
     if max(period.Gb, RISK_FLOOR_MG_DL) > G:
         distance = _risk_distance(G, period, plan.risk_table)
-        divisor += (10.0 * period.r1 * X) * (distance * distance)
+        divisor += (10.0 * period.r1 * fast) * (distance * distance)
     # Insulin far below its basal level could turn the divisor negative; glucose must then rise, not flip.
     divisor = max(divisor, 1e-9)
     if len(plan.target_output):
@@ -90,7 +102,7 @@ def step(k: int, body: Body, plan: Plan, work: Work) -> Body:
         supply = wanted * divisor
     G = min(max(supply / divisor, MIN_GLUCOSE_MG_DL), MAX_GLUCOSE_MG_DL)
     IG = work.output[at(k)] = (period.alpha * IG + G) * period.keep_alpha
-    return Body(index, G, IG, X, Isc1, Isc2, Ip)
+    return Body(index, G, IG, X, Isc1, Isc2, Ip, Y, Z)
 
 
 @part

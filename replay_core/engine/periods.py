@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from replay_core.engine.layout import MAX_MEAL_KINDS, NEVER, PERIOD, Records
-from replay_core.parameters import MEAL_SUFFIXES, PARAMETERS, Blueprint, Theta
+from replay_core.parameters import MEAL_SUFFIXES, PARAMETERS, RHYTHM_NAMES, Blueprint, Theta
 from replay_core.units import Floats
 
 RISK_FLOOR_MG_DL = 60.0
@@ -16,6 +16,11 @@ RISK_ROWS_PER_MG_DL = 2.0
 _RISK_ROWS = int((PARAMETERS["Gb"].most - RISK_FLOOR_MG_DL) * RISK_ROWS_PER_MG_DL) + 1
 
 BREAKFAST_HOUR, LUNCH_HOUR, DINNER_HOUR = 4, 11, 17
+# The liver's extra output starts when insulin falls to this share of its basal level.
+LACK_BELOW_SHARE = 0.5
+
+_DAY_ANGLE = 2 * np.pi * (np.arange(24) + 0.5) / 24
+_RHYTHM_WAVES = np.column_stack([wave(turns * _DAY_ANGLE) for turns in (1, 2) for wave in (np.cos, np.sin)])
 
 
 class Stretch(NamedTuple):
@@ -42,13 +47,20 @@ def pack_periods(stretches: Sequence[Stretch], blueprint: Blueprint) -> tuple[Re
 def _period(stretch: Stretch, end: int, blueprint: Blueprint, risk_row: int) -> tuple[object, ...]:
     theta, suffixes = stretch.theta, MEAL_SUFFIXES[blueprint]
     unused = [0.0] * (MAX_MEAL_KINDS - len(suffixes))
+    basal_insulin = stretch.u2ss / theta["ke"]
+    lack_below = LACK_BELOW_SHARE * basal_insulin
+    rhythm = [theta[name] for name in RHYTHM_NAMES]
     values = {
         **theta,
-        **{f"keep_{name}": 1 / (1 + theta[name]) for name in ("p2", "alpha", "kd", "ka2", "ke")},
+        **{f"keep_{name}": 1 / (1 + theta[name]) for name in ("p2", "alpha", "kd", "ka2", "ke", "ki")},
         "end": end,
         "risk_row": risk_row,
         "u2ss": stretch.u2ss,
-        "Ipb": stretch.u2ss / theta["ke"],
+        "Ipb": basal_insulin,
+        "has_additions": any([theta["slow"], theta["lack"], *rhythm]),
+        "lack_below": lack_below,
+        "lack_slope": theta["lack"] / lack_below if lack_below > 1e-9 else 0.0,
+        "rhythm": _RHYTHM_WAVES @ rhythm,
         "per_VG": 1 / theta["VG"],
         "risk_at_Gb": math.log(theta["Gb"]) ** theta["r2"],
         "SI_per_VI": [sensitivity / theta["VI"] for sensitivity in _hourly_sensitivity(stretch)],

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from replay_core.engine.gut import swallow
+from replay_core.engine.gut import period_at, swallow
 from replay_core.engine.jit import part
 from replay_core.engine.layout import Plan, Record, Records, Work
 from replay_core.engine.policies.base import IDLE, Action, Explanation, report
@@ -102,8 +102,9 @@ def _withhold(k: int, treatment: Record, plan: Plan, work: Work) -> None:
     mg_per_kg = treatment.grams * plan.per_amount
     if treatment.meal < 0:
         # These carbs exist only in the disturbance. The gut is linear, so a negative meal cancels them.
+        period = period_at(k, plan.periods)
         for minute in range(k, k + ROW_MINUTES):
-            swallow(work.transit[0], work.pools, plan.channels.rescue_kind, minute, 0.0, -mg_per_kg / ROW_MINUTES)
+            swallow(work.transit[0], work.pools, plan.channels.rescue_kind, minute, period, -mg_per_kg / ROW_MINUTES)
     else:
         meal = plan.meals[treatment.meal]
         spread(work.inputs, meal.channel, meal.minute, meal.duration, -mg_per_kg)

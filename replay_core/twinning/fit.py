@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Real
 
-import numpy as np
-from scipy.optimize import least_squares
-
-from replay_core.engine.course import Course
 from replay_core.engine.follow import disturbance_for
-from replay_core.engine.loop import execute
-from replay_core.engine.periods import Stretch, pack_periods
+from replay_core.engine.settings import CARB_RATIO_LIMITS, CORRECTION_FACTOR_LIMITS
 from replay_core.errors import InputError
+from replay_core.readers.prepare import ready_to_fit
 from replay_core.recording import Recording
-from replay_core.twin import ParameterSet, Twin, check_body_weight, check_replayable, mean_basal
-from replay_core.twinning.priors import priors_for
-from replay_core.units import Floats
+from replay_core.twin import ParameterSet, Twin, check_body_weight, mean_basal
+from replay_core.twinning.estimate import Stated, estimate
+from replay_core.twinning.priors import FIXED, daily_units
+from replay_core.twinning.support import check_supports_a_twin
 
-MEMBERS = 20
+# A stated setting this many times off its rule of thumb is a slip of the unit, such as mmol/L or exchanges.
+_FURTHEST_FROM_RULE = 6
 
 
 def fit_twin(
@@ -28,30 +27,35 @@ def fit_twin(
     name: str = "Fitted twin",
     progress: Callable[[float], object] | None = None,
 ) -> Twin:
-    """Fit a twin. `progress` is called with the share of the work done, from 0 to 1."""
+    """Fit a twin to 6 hours to 90 days. The same input always gives the same twin.
+
+    The person's correction factor and carb ratio, if known, act as priors. `progress` is called with the share of the
+    work done, from 0 to 1.
+    """
+    if not isinstance(recording, Recording):
+        raise InputError("fit_twin takes a Recording, from read_recording, and then the body weight.")
     weight_kg = check_body_weight(body_weight_kg)
-    check_replayable(recording)
-    if not recording.daily_insulin_units or not recording.carbs_g:
-        raise InputError("A twin needs both insulin and carbs. Add the pump's export or a table of doses and meals.")
-    priors = priors_for(recording.daily_insulin_units / weight_kg)
-    typical, spread = np.array(list(priors.values())).T
+    recording = ready_to_fit(recording)
+    check_supports_a_twin(recording, weight_kg)
+    stated, units = Stated(correction_factor_mg_dl_per_unit, carb_ratio_g_per_unit), daily_units(recording)
+    _check_stated(stated[0], "correction factor", "mg/dL per unit", CORRECTION_FACTOR_LIMITS, 1800 / units)
+    _check_stated(stated[1], "carb ratio", "g per unit", CARB_RATIO_LIMITS, 500 / units)
+
+    report = progress or (lambda share: None)
+    report(0.0)
     u2ss = mean_basal(recording.basal_units_per_hour, weight_kg)
-    twin = Twin(recording, weight_kg, (ParameterSet({"r1": 0.2}, u2ss),), name=name)
-    plan, minutes = Course(twin).unchanged, recording.glucose_minute.astype(int)
-    carried = 0.9 ** (np.diff(minutes) / 5)
+    twin = Twin(recording, weight_kg, (ParameterSet(FIXED, u2ss),), name=name)
+    theta, alternatives = estimate(twin, stated, report)
+    twin = replace(twin, parameter_sets=(ParameterSet({**FIXED, **theta}, u2ss),))
+    twin = replace(twin, uncertainty=alternatives, disturbance_mg_kg_min=disturbance_for(twin))
+    report(1.0)
+    return twin
 
-    def theta_at(scores: Floats) -> dict[str, float]:
-        return dict(zip(priors, (typical * np.exp(spread * scores)).tolist(), strict=True))
 
-    def residuals(scores: Floats) -> Floats:
-        periods, _ = pack_periods([Stretch(0, {**twin.theta, **theta_at(scores)}, u2ss)], twin.blueprint)
-        error = np.log(execute(plan._replace(periods=periods)).output[minutes] / recording.glucose_mg_dl)
-        return np.concatenate([(error[1:] - carried * error[:-1]) * 8, scores])
-
-    found = least_squares(residuals, np.zeros(len(priors)), bounds=(-3, 3), ftol=1e-3)
-    draws = found.x + 0.4 * np.random.default_rng(0).standard_normal((MEMBERS, len(priors)))
-    sets = (ParameterSet({**twin.theta, **theta_at(found.x)}, u2ss),)
-    twin = replace(twin, parameter_sets=sets, uncertainty=tuple(map(theta_at, draws)))
-    if progress:
-        progress(1.0)
-    return replace(twin, disturbance_mg_kg_min=disturbance_for(twin))
+def _check_stated(value: float | None, what: str, unit: str, limits: tuple[float, float], by_rule: float) -> None:
+    least, most = max(limits[0], by_rule / _FURTHEST_FROM_RULE), min(limits[1], by_rule * _FURTHEST_FROM_RULE)
+    if value is not None and not (isinstance(value, Real) and least <= value <= most):
+        raise InputError(
+            f"With this daily insulin dose the {what} must be between {least:.3g} and {most:.0f} {unit}, not {value}. "
+            "Check its unit, or leave it out."
+        )

@@ -1,8 +1,10 @@
-"""What is believed about a person before their glucose is looked at."""
+"""What is believed about a person before their glucose is looked at. docs/twinning.md gives the reasons."""
 
 import math
 from typing import NamedTuple
 
+from replay_core.parameters import RHYTHM_NAMES, Theta, describe
+from replay_core.recording import Recording
 from replay_core.twin import Twin
 
 Z_95 = 1.96
@@ -21,27 +23,69 @@ class Range(NamedTuple):
     high: float
 
 
-def priors_for(daily_units_per_kg: float) -> dict[str, Prior]:
-    sensitivity = Prior(6e-4 * 0.55 / daily_units_per_kg, 0.4)
-    return {
-        "Gb": Prior(130, 0.25),
-        "SG": Prior(0.004, 0.5),
-        "f": Prior(0.55, 0.4),
-        "p2": Prior(0.04, 0.4),
-        "ka2": Prior(0.016, 0.3),
-        "kempt": Prior(0.18, 0.5),
-        "kabs_H": Prior(0.04, 0.3),
-        **{f"SI_{kind}": sensitivity for kind in "BLD"},
-        **{f"kabs_{kind}": Prior(0.012, 0.5) for kind in "BLDS"},
-    }
+# A name with a suffix is a factor on the name without. In order of influence on a what-if, which the draws rely on.
+PRIORS = {
+    "SI": Prior(2.8e-4, 0.6),  # At one unit per kilogram a day.
+    "f": Prior(0.4, 0.45),
+    "SG": Prior(0.0035, 0.5),
+    "slow": Prior(0.3, 0.4),
+    "kd": Prior(0.022, 0.3),
+    "p2": Prior(0.05, 0.5),
+    "kabs": Prior(0.022, 0.4),
+    "late": Prior(0.27, 0.5),
+    "kempt": Prior(0.08, 0.5),
+    "tlate": Prior(100, 0.35),
+    **{f"SI_{kind}": Prior(1, 0.12) for kind in "BLD"},
+    **{f"kabs_{kind}": Prior(1, 0.15) for kind in "BLD"},
+    "kabs_H": Prior(1.8, 0.3),
+    "beta": Prior(4, 1.0),
+    "Gb": Prior(135, 0.25),
+}
+FIXED = {"lack": 1.0}
+# Carbs and insulin roughly cancel at the person's own carb ratio: this is f × ratio ÷ SI.
+BALANCE = Prior(1.05e4, 0.35)
+STATED_SPREAD = 0.2
+
+# Where the recording cannot be believed about them, the parameters that decide what a dose or a rescue does.
+FALLBACK = {"SG": 0.003, "slow": 0.3, "kempt": 0.12, "late": 0.25, "kabs_H": 0.04}
+FALLBACK_SHARE_OF_1800_RULE = 0.55
+FALLBACK_RISK = 0.2
+
+_KINDS = {"SI": "BLD", "kabs": "BLDSH", "beta": "BLDS"}
+
+
+def daily_units(recording: Recording) -> float:
+    """Under a day, the unrecorded hours are taken to need as much bolus as basal, not to repeat the recorded meal."""
+    basal = (recording.basal_units or 0.0) / recording.days
+    return basal + (recording.bolus_units + basal * max(1 - recording.days, 0)) / max(recording.days, 1)
+
+
+def priors_for(recording: Recording, body_weight_kg: float) -> dict[str, Prior]:
+    units_per_kg = max(daily_units(recording) / body_weight_kg, 0.05)
+    return {**PRIORS, "SI": PRIORS["SI"]._replace(typical=PRIORS["SI"].typical / units_per_kg)}
+
+
+def theta_from(values: Theta) -> dict[str, float]:
+    """The model's parameters, within their limits, from a value for each prior."""
+    theta = {name: value for name, value in values.items() if name in RHYTHM_NAMES}
+    for name, value in values.items():
+        if "_" not in name:
+            most = describe(name).most
+            for full_name in [f"{name}_{kind}" for kind in _KINDS[name]] if name in _KINDS else [name]:
+                theta[full_name] = min(value * (values.get(full_name, 1.0) if name in _KINDS else 1.0), most)
+    return theta
 
 
 def population_ranges(twin: Twin) -> dict[str, Range]:
-    """Where 95% of people with this twin's daily insulin dose lie, for each of its parameters that a fit estimates."""
-    priors = priors_for(max(twin.recording.daily_insulin_units / twin.body_weight_kg, 0.05))
+    """Where 95% of people with this twin's daily insulin dose lie, for each parameter in use that a fit estimates."""
+    priors = priors_for(twin.recording, twin.body_weight_kg)
+    unused = {"slow": not twin.theta["slow"], "late": not twin.theta["late"], "tlate": not twin.theta["late"]}
     ranges = {}
     for name in twin.theta:
-        if prior := priors.get(name) or priors.get(name.removesuffix("2")) or priors.get(f"{name}_L"):
-            factor = math.exp(Z_95 * prior.spread)
-            ranges[name] = Range(prior.typical / factor, prior.typical, prior.typical * factor)
+        stem = name.partition("_")[0]
+        if stem in priors and stem != "beta" and not unused.get(name):
+            own = priors.get(name.removesuffix("2"), Prior(1, 0)) if name != stem else Prior(1, 0)
+            typical = priors[stem].typical * own.typical
+            factor = math.exp(Z_95 * math.hypot(priors[stem].spread, own.spread))
+            ranges[name] = Range(typical / factor, typical, typical * factor)
     return ranges

@@ -23,6 +23,7 @@ from replay_core import (
     replay,
 )
 from replay_core.engine.changes import Treatment
+from replay_core.parameters import RHYTHM_NAMES
 from replay_core.recording import BOLUS_KINDS, MEAL_KINDS
 from replay_core.twin import ParameterSet, mean_basal
 from tests.engine import naive
@@ -43,7 +44,12 @@ RANGES = {
     **{f"kabs_{kind}": (0.003, 0.08) for kind in "BLDSH"},
     **{f"beta_{kind}": (0, 60) for kind in "BLDS"},
 }
-thetas = st.fixed_dictionaries({name: st.floats(*limits) for name, limits in RANGES.items()})
+ADDITIONS = {"slow": (0, 0.9), "ki": (0.002, 0.05), "lack": (0, 1), "late": (0, 0.9), "tlate": (0, 240)}
+ADDITIONS |= dict.fromkeys(RHYTHM_NAMES, (-0.1, 0.1))
+thetas = st.fixed_dictionaries(
+    {name: st.floats(*limits) for name, limits in RANGES.items()},
+    optional={name: st.floats(*limits) for name, limits in ADDITIONS.items()},
+)
 POLICIES = [
     CorrectionBolus(lockout_min=30),
     CorrectionBolus(subtract_iob=True, max_corrections=2),
