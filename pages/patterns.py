@@ -1,7 +1,5 @@
 """The Patterns page: what repeats from day to day, and what the current what-if does to it."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from pages.widgets import session
@@ -17,17 +15,19 @@ from replay_core.analysis.summary import adds_low, caveats, result_sentence
 
 _VIEWS = ("Lows", "Highs", "Meals", "Day by day", "Rescue carbs")
 _TABLE_STYLE = """<style>
-.st-key-patterns table { width: 100%; margin-bottom: 0.5rem; }
+.st-key-patterns table { width: 100%; margin-bottom: 1.2rem; }
 .st-key-patterns :is(td, th) { padding: 0.15rem 0.4rem; border-inline: none; }
 .st-key-patterns td { white-space: nowrap; }
 .st-key-patterns th span { display: block; font-weight: 400; line-height: 1; }
 [data-testid="stMainBlockContainer"]:has(.st-key-patterns) { padding-bottom: 0; }
+@media (max-width: 1100px) {
+  .st-key-patterns [data-testid="stColumn"]:not([data-testid="stForm"] *) { min-width: 100%; }
+}
 </style>"""
 
 twin_row()
 twin, scenario, unit = session.twin(), session.scenario(), session.unit()
-# Listing the treatments leaves the baseline as it is, but tells rescue carbs from snacks.
-unchanged = replace(scenario.baseline(), treatments=scenario.treatments)
+unchanged = scenario.baseline()
 runs = [replay(twin, unchanged)] + ([replay(twin, scenario)] if scenario != unchanged else [])
 
 with st.container(horizontal=True, vertical_alignment="center", wrap=False):

@@ -64,7 +64,7 @@ def _findings(found: Sequence[Sequence[Occurrence]], side: Side, days: int) -> N
     lines = []
     for cluster in clusters(found[0]):
         members = cluster.members(found[0])
-        when = f"{cluster.text}, before {meal}" if (meal := meal_ahead(members)) else cluster.text
+        when = f"{cluster.text}, before {meal}" if side == "lows" and (meal := meal_ahead(members)) else cluster.text
         line = f"**{when}: {len(members)} {side} on {cluster.days(found[0])} of {days} days.** {befores_text(members)}."
         lines += [line + "".join(f" :blue[What-if: {count_text(cluster.days(f), 'day', 'days')}.]" for f in found[1:])]
     if not lines:

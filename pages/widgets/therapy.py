@@ -71,7 +71,8 @@ def _calculator() -> None:
         return
 
     def set_field(**field: float) -> None:
-        attempt(lambda scenario: with_policy(scenario, BolusCalculator, replace(calculator, **field)))  # type: ignore[arg-type]
+        if latest := policy_in(session.scenario(), BolusCalculator):
+            attempt(lambda scenario: with_policy(scenario, BolusCalculator, replace(latest, **field)))  # type: ignore[arg-type]
 
     st.caption("Each dose is worked out afresh, so even the current settings give a different day.")
     setting_table("targets")

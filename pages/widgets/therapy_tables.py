@@ -12,7 +12,7 @@ from pages.widgets.scenario_state import attempt, policy_in
 from pages.widgets.what_if.state import wired
 from replay_core import BolusCalculator
 from replay_core.analysis.therapy import MEAL_TIMES, CurrentTherapy, Schedule, Source, current_therapy
-from replay_core.analysis.therapy_tables import Rows, Setting, covers, table_of, window_text, with_table
+from replay_core.analysis.therapy_tables import Setting, covers, table_of, window_text, with_table
 from replay_core.engine.changes import SettingChange
 from replay_core.engine.settings import CARB_RATIO_LIMITS, CORRECTION_FACTOR_LIMITS, GLUCOSE_LIMITS
 from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR
@@ -22,7 +22,7 @@ HALF_HOURS = range(0, MINUTES_PER_DAY, 30)
 _BOX_WIDTH_PX = 122
 _CORRECTED = "corrected_therapy"
 _SOURCES: dict[Source, str] = {
-    "stated": "as the export states it",
+    "stated": "as stated with the recording",
     "recorded": "as the recording shows it",
     "averaged": "the mean of what was delivered",
     "rule of thumb": "a rule of thumb from the daily dose",
@@ -110,7 +110,7 @@ def setting_table(setting: Setting) -> None:
     for row in sorted(rows, key=lambda row: setting == "basal" and not covers(row, 0)):
         now = f"now {number_text(look.shown(row.was), 3)}"
         note = f":blue[**{now} →**]" if row.tried != row.was else f":gray[{now}]"
-        _value_row(look, row, "tried", note, f"{setting}_{row.start_min}", _trying(setting, rows, row))
+        _value_row(look, row, "tried", note, f"{setting}_{row.start_min}", _trying(setting, row))
         if row.tried != row.was and (reason := _why_idle(setting, row)):
             st.caption(reason)
 
@@ -139,17 +139,19 @@ def _stored(look: _Look, shown: float) -> float:
     return min(max(round(shown * look.per_shown, 6), look.limits[0]), look.limits[1])
 
 
-def _trying(setting: Setting, rows: Rows, row: SettingChange) -> Callable[[float], None]:
+def _trying(setting: Setting, row: SettingChange) -> Callable[[float], None]:
     def on_change(shown: float) -> None:
         # The change is between the two numbers on the screen, which in mmol/L are rounded.
         look = _LOOKS[setting]
         was, tried = _stored(look, look.shown(row.was)), _stored(look, shown)
-        _set_row(setting, rows, replace(row, was=was, tried=tried) if tried != was else replace(row, tried=row.was))
+        _set_row(setting, replace(row, was=was, tried=tried) if tried != was else replace(row, tried=row.was))
 
     return on_change
 
 
-def _set_row(setting: Setting, rows: Rows, row: SettingChange) -> None:
+def _set_row(setting: Setting, row: SettingChange) -> None:
+    # Read afresh, since two boxes changed in quick succession arrive in one run.
+    rows = table_of(setting, therapy(), session.scenario())
     table = tuple(row if each.start_min == row.start_min else each for each in rows)
     attempt(lambda scenario: with_table(setting, table, therapy(), scenario))
 
@@ -181,9 +183,10 @@ def times_and_current_values(settings: list[Setting]) -> None:
     def correcting(row: SettingChange) -> Callable[[float], None]:
         def on_change(shown: float) -> None:
             value = _stored(look, shown)
-            was = {each.start_min: each.was for each in rows} | {row.start_min: value}
+            was = {each.start_min: each.was for each in table_of(setting, therapy(), session.scenario())}
+            was[row.start_min] = value
             correct_therapy(**{setting: Schedule(tuple(was.items()), "entered")})
-            _set_row(setting, rows, replace(row, was=value, tried=value if row.tried == row.was else row.tried))
+            _set_row(setting, replace(row, was=value, tried=value if row.tried == row.was else row.tried))
 
         return on_change
 

@@ -8,8 +8,9 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt, change
 from pages.widgets.settings import seed
+from pages.widgets.what_if.sensing import follows
 from pages.widgets.what_if.state import fold
-from replay_core.analysis.treatments import possible_treatments, probable_treatments, with_treatment
+from replay_core.analysis.treatments import in_time_order, possible_treatments, probable_treatments, with_treatment
 from replay_core.engine.changes import Treatment
 from replay_core.units import grams_text
 
@@ -36,9 +37,11 @@ def treatments_panel(list_height_px: int = 250) -> None:
         help="Nobody treats a low that does not come. Off, everything is eaten as recorded.",
     )
     offered = {*listed, *probable_treatments(twin), *possible_treatments(twin.recording)}
+    if not follows(twin, session.scenario()):
+        st.caption("Unlogged ones count only while the twin follows the recorded CGM.")
     if offered:
         st.caption("Ticked ones are left out if their low no longer happens. Untick any that was ordinary food.")
-        _list(sorted(offered, key=lambda each: (each.minute, each.grams)), set(listed), list_height_px)
+        _list(in_time_order(offered), set(listed), list_height_px)
     else:
         st.caption("No rescue carbs were found in this recording.")
     with (adding := fold("Add one, or change its grams", "treatment_adding")):
@@ -46,12 +49,13 @@ def treatments_panel(list_height_px: int = 250) -> None:
             _add()
 
 
-def _list(offered: list[Treatment], listed: set[Treatment], height_px: int) -> None:
+def _list(offered: tuple[Treatment, ...], listed: set[Treatment], height_px: int) -> None:
     recording = session.twin().recording
 
     def tick(treatment: Treatment) -> None:
-        change(treatments=sorted(listed ^ {treatment}, key=lambda each: (each.minute, each.grams)))
+        change(treatments=in_time_order({*session.scenario().treatments} ^ {treatment}))
 
+    kinds = {(meal.minute, meal.grams): meal.kind for meal in recording.meals}
     first = 0
     if len(offered) > _PAGE_ROWS:
         first = st.selectbox(
@@ -64,7 +68,8 @@ def _list(offered: list[Treatment], listed: set[Treatment], height_px: int) -> N
     ):
         for treatment in offered[first : first + _PAGE_ROWS]:
             grams = grams_text(treatment.grams)
-            what = f"{grams} :gray[logged]" if treatment.logged else f"about {grams} :gray[not logged]"
+            kind = kinds.get((treatment.minute, treatment.grams), "food")
+            what = f"{grams} :gray[logged as {kind}]" if treatment.logged else f"about {grams} :gray[not logged]"
             key = f"treatment_{treatment.minute}_{treatment.grams}_{treatment.logged}"
             seed(key, treatment in listed)
             when = f"{recording.time_at(treatment.minute):%a %d %b %H:%M}"

@@ -1,6 +1,6 @@
 """Probable rescue carbs: food logged at a low, and rises out of a low that no logged food explains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -42,14 +42,13 @@ def starting_scenario(twin: Twin, follow_recording: bool | None = None) -> Scena
 def probable_treatments(twin: Twin) -> tuple[Treatment, ...]:
     """In time order. The grams of an unlogged one are an estimate."""
     if twin not in _FOUND:
-        found = sorted({*_logged(twin.recording), *_unlogged(twin)}, key=lambda each: (each.minute, each.grams))
-        _FOUND[twin] = tuple(found[:MAX_LISTED])
+        _FOUND[twin] = in_time_order({*_logged(twin.recording), *_unlogged(twin)})[:MAX_LISTED]
     return _FOUND[twin]
 
 
 def possible_treatments(recording: Recording) -> tuple[Treatment, ...]:
     """Everything logged at or near a low, whatever its size or bolus, for a user to choose from."""
-    near_low = (m for m in recording.meals if m.grams and lowest_around(recording, m.minute) < NEARLY_LOW_MG_DL)
+    near_low = (m for m in recording.meals if m.grams and _lowest_around(recording, m.minute) < NEARLY_LOW_MG_DL)
     return tuple(Treatment(meal.minute, meal.grams) for meal in near_low)
 
 
@@ -68,10 +67,14 @@ def with_treatment(recording: Recording, scenario: Scenario, minute: int, grams:
     if meal and abs(meal.minute - minute) <= _SAME_TREATMENT_MIN:
         added = Treatment(meal.minute, meal.grams)
     others = (each for each in scenario.treatments if abs(each.minute - minute) > _SAME_TREATMENT_MIN)
-    return replace(scenario, treatments=sorted([*others, added], key=lambda each: (each.minute, each.grams)))
+    return replace(scenario, treatments=in_time_order([*others, added]))
 
 
-def lowest_around(recording: Recording, minute: int) -> float:
+def in_time_order(treatments: Iterable[Treatment]) -> tuple[Treatment, ...]:
+    return tuple(sorted(treatments, key=lambda each: (each.minute, each.grams, each.logged)))
+
+
+def _lowest_around(recording: Recording, minute: int) -> float:
     """The lowest reading [mg/dL] that eating at `minute` could have answered; NaN in a gap."""
     edges = [minute - LOOK_BACK_MIN, minute + LOW_SHOWS_WITHIN_MIN + 1]
     readings = recording.glucose_mg_dl[slice(*np.searchsorted(recording.glucose_minute, edges))]
@@ -87,7 +90,7 @@ def _logged(recording: Recording) -> Iterator[Treatment]:
             )
             # A few sweets taken on the way down often stop the low from showing at all.
             limit_mg_dl = NEARLY_LOW_MG_DL if meal.grams <= LARGEST_TREATMENT_G else LOW_MG_DL
-            is_treatment = first == end and lowest_around(recording, meal.minute) < limit_mg_dl
+            is_treatment = first == end and _lowest_around(recording, meal.minute) < limit_mg_dl
         else:
             is_treatment = meal.kind == "treatment"
         if is_treatment and meal.grams:

@@ -63,6 +63,12 @@ def test_a_row_can_be_split_and_a_current_value_corrected(open_panel, recording_
     assert app.number_input(key="carb_ratios_240").value == 10
 
 
+def test_two_boxes_changed_at_once_both_count(open_panel):
+    app = open_panel("adult")
+    app.number_input(key="carb_ratios_240").set_value(20.0)
+    assert [change.tried for change in enter(app, "carb_ratios_660", 25.0).carb_ratios] == [20, 25]
+
+
 def test_suspensions_are_kept_unless_removed(open_panel, recording_of, twin_of):
     basal = np.full(3 * 1440, 0.8)
     basal[100:160] = 0
