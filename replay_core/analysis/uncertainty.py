@@ -8,8 +8,8 @@ import numpy as np
 from replay_core.engine.course import Course
 from replay_core.engine.driver import course_for
 from replay_core.engine.follow import solve_disturbance
-from replay_core.engine.layout import Plan, Records, new_work
-from replay_core.engine.loop import execute, run
+from replay_core.engine.layout import Plan, Records
+from replay_core.engine.loop import execute
 from replay_core.engine.periods import pack_periods
 from replay_core.engine.scenario import Scenario
 from replay_core.parameters import Theta
@@ -50,21 +50,21 @@ def members_of(twin: Twin, course: Course) -> tuple[Member, ...]:
     return _MEMBERS[course]
 
 
-def what_if_band(twin: Twin, scenario: Scenario) -> Band | None:
-    """None if the twin carries no uncertainty, or the scenario holds a user's code, which must run only once."""
+def what_if_band(twin: Twin, scenario: Scenario, first: int = 0, last: int | None = None) -> Band | None:
+    """The band from minute `first` up to `last`.
+
+    None if the twin carries no uncertainty, or the scenario holds a user's code, which must run only once.
+    """
     if not twin.uncertainty or not scenario.is_built_in:
         return None
     course = course_for(twin, scenario)
-    plan = course.plan(scenario)
-    work = new_work(plan)
-    curves = np.empty((len(twin.uncertainty), len(work.output)))
-    for curve, member in zip(curves, members_of(twin, course), strict=True):
-        run(member.plan(plan), work)
-        # Going through the change cancels the rounding, so that no change gives no width at all.
-        np.subtract(work.output, member.baseline_output, out=curve)
-    curves += course.baseline_output
+    plan, shown = course.plan(scenario), slice(*slice(first, last).indices(course.recording.minutes))
+    plan = plan._replace(minute_of_day=plan.minute_of_day[: max(shown.stop, 1)])
+    # Going through the change cancels the rounding, so that no change gives no width at all.
+    changes = [execute(m.plan(plan)).output[shown] - m.baseline_output[shown] for m in members_of(twin, course)]
+    curves = course.baseline_output[shown] + np.array(changes)
     low, high = central_range(curves)
-    what_if = execute(plan).output
+    what_if = execute(plan).output[shown]
     return Band(curves, np.minimum(low, what_if), np.maximum(high, what_if))
 
 

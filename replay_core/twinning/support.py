@@ -3,7 +3,6 @@
 import numpy as np
 
 from replay_core.errors import InputError
-from replay_core.readers.prepare import MOST_DAYS
 from replay_core.recording import Recording
 from replay_core.twinning.noise import STEP_MIN
 from replay_core.twinning.priors import daily_units
@@ -21,8 +20,6 @@ def check_supports_a_twin(recording: Recording, body_weight_kg: float) -> None:
             f"Glucose and insulin are both recorded for only {hours:.1f} hours. A twin needs at least {LEAST_HOURS}, "
             "with a meal and its bolus; several days are better. Export a longer period."
         )
-    if recording.days > MOST_DAYS + 1 / 24:  # A clock change can add an hour.
-        raise InputError(f"A twin takes at most {MOST_DAYS} days, and this is {recording.days:.0f}. Choose fewer days.")
     cgm_hours = len(np.unique(recording.glucose_minute // STEP_MIN)) * STEP_MIN / 60
     if cgm_hours < (needed := max(LEAST_CGM_HOURS, LEAST_CGM_SHARE * hours)):
         raise InputError(
