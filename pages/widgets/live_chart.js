@@ -62,6 +62,7 @@ async function draw(chart) {
   chart.setAttribute("aria-label", label);
   const size = { width: chart.clientWidth || undefined, height: Math.max(height, innerHeight - (fillBelow ?? Infinity)) };
   const layout = { uirevision: "kept", ...figure.layout, ...size };
+  figure.data.filter(isDots).forEach((trace) => (trace.marker.maxdisplayed = 1));
   await Plotly.react(chart, figure.data, layout, CONFIG);
   if (isNew) listen(chart);
   if (play !== chart.played) playForward(chart, (chart.played = play));
@@ -69,7 +70,29 @@ async function draw(chart) {
   chart.dispatchEvent(new CustomEvent("live-chart-drawn", { bubbles: true }));
 }
 
+// Plotly makes an element of every marker, which for readings is half of a redraw. It keeps their hover and legend
+// entry, and one path draws them all.
+const isDots = (trace) => trace.meta === "dots";
+
+function drawDots(chart) {
+  const { xaxis, yaxis } = chart._fullLayout;
+  for (const points of chart.calcdata.filter(([{ trace }]) => isDots(trace))) {
+    const { uid, marker } = points[0].trace;
+    const group = chart.querySelector(`.scatterlayer .trace${uid}`);
+    if (!group) continue;
+    const path = group.querySelector(".dots") ?? group.appendChild(document.createElementNS(group.namespaceURI, "path"));
+    const side = 0.7 * marker.size;
+    const cross = `m${-side / 2},${-side / 2}l${side},${side}m0,${-side}l${-side},${side}`;
+    const [mark, width] = marker.symbol === "x" ? [cross, marker.size / 4] : ["h0", marker.size];
+    path.setAttribute("class", "dots");
+    path.setAttribute("style", `stroke: ${marker.color}; stroke-width: ${width}px; stroke-linecap: round; fill: none`);
+    path.setAttribute("d", points.map(({ x, y }) => (y ? `M${xaxis.c2p(x)},${yaxis.c2p(y)}${mark}` : "")).join(""));
+  }
+}
+
 function listen(chart) {
+  drawDots(chart);
+  chart.on("plotly_afterplot", () => drawDots(chart));
   const pick = ({ points, event }) => {
     const clickable = chart.layout.meta?.clickable;
     if (clickable === false) return undefined;

@@ -11,6 +11,7 @@ from replay_core.analysis.events import Episode
 from replay_core.analysis.spans import bounds
 from replay_core.engine.bands import count_bands
 from replay_core.engine.result import Replay
+from replay_core.engine.treatments import RecordedTreatments
 from replay_core.errors import InputError
 from replay_core.recording import Recording
 from replay_core.units import MINUTES_PER_DAY, Floats
@@ -39,7 +40,7 @@ BANDS = (
 
 @dataclass(frozen=True)
 class Metrics:
-    """Shares are percentages of the values present. Only a replay has the insulin and carb totals."""
+    """Shares are percentages of the values present. Only a replay has the totals, over all its `minutes`."""
 
     very_low_pct: float
     low_pct: float
@@ -56,6 +57,7 @@ class Metrics:
     gmi_pct: float | None
     lows: tuple[Episode, ...]
     highs: tuple[Episode, ...]
+    minutes: int
     bolus_units: float | None = None
     basal_units: float | None = None
     carbs_g: float | None = None
@@ -95,13 +97,29 @@ def replay_metrics(replay: Replay, first: int = 0, last: int | None = None) -> M
     """From the simulated glucose, whatever a sensor reported."""
     first, last = bounds(len(replay.output), first, last)
     rescue_g = sum(meal.amount for meal in replay.meals if meal.kind == "treatment" and first <= meal.minute < last)
+    unlogged_g = _unlogged_rescue_g(replay, first, last)
     return replace(
         glucose_metrics(replay.output, first, last),
         bolus_units=float(replay.bolus_units[first:last].sum()),
         basal_units=float(replay.basal_units_per_hour[first:last].sum()) / 60,
-        carbs_g=float(replay.carbs_g[first:last].sum()),
-        rescue_carbs_g=float(rescue_g),
+        carbs_g=float(replay.carbs_g[first:last].sum()) + unlogged_g,
+        rescue_carbs_g=rescue_g + unlogged_g,
     )
+
+
+def _unlogged_rescue_g(replay: Replay, first: int, last: int) -> float:
+    """Treatments that exist only in the disturbance. One that is eaten later is a meal by then, and counts as such."""
+    listed = replay.plan.treatments
+    due = listed[(listed["meal"] < 0) & (listed["trigger_mg_dl"] >= 0)]
+    due = due[(first <= due["minute"]) & (due["minute"] < last)]
+    if not len(due):
+        return 0.0
+    left_out = {
+        (action["k"], action["carbs_g"])
+        for action in replay.actions
+        if action["callback"] == RecordedTreatments.name and action["event"] != "eaten later"
+    }
+    return sum(grams for minute, grams in due[["minute", "grams"]].tolist() if (max(minute, 1), grams) not in left_out)
 
 
 def glucose_metrics(output: Floats, first: int = 0, last: int | None = None) -> Metrics:
@@ -161,4 +179,5 @@ def _metrics(
         gmi_pct=3.31 + 0.02392 * mean if gmi_is_valid else None,
         lows=events.episodes(stretches, True, first, last),
         highs=events.episodes(stretches, False, first, last),
+        minutes=last - first,
     )

@@ -16,6 +16,7 @@ from replay_core.analysis.wording import UNCHANGED, count_text, scenario_title
 from replay_core.engine.policies.closed_loop import HybridClosedLoop
 from replay_core.engine.result import Replay
 from replay_core.units import (
+    MINUTES_PER_DAY,
     READABLE_MAX_MG_DL,
     READABLE_MIN_MG_DL,
     Floats,
@@ -129,7 +130,7 @@ def caveats(what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: 
 
 
 def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list[MetricRow]:
-    """Every metric as text, with a value for each column. A metric that no column has is left out."""
+    """Every metric as text, with a value for each column. Over many days, totals are given per day."""
     very_low, _, in_range, _, very_high = (f"{b.mg_dl if unit == 'mg/dL' else b.mmol_l} {unit}" for b in BANDS)
     low, tight, high = glucose_number(70, unit), glucose_text(140, unit), glucose_text(180, unit)
     rows = []
@@ -158,11 +159,20 @@ def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list
     add("hbgi", "hbgi", "HBGI", "{:.1f}".format, help="high blood glucose index")
     add("lows", "lows", "Lows", _episode_count, help=f"15 min or more below {low} {unit}")
     add("highs", "highs", "Highs", _episode_count, help=f"15 min or more above {high}")
-    add("insulin", "insulin_units", "Total insulin", units_text)
-    add("bolus", "bolus_units", "Bolus insulin", units_text)
-    add("basal", "basal_units", "Basal insulin", units_text)
-    add("carbs", "carbs_g", "Carbs", grams_text, help="rescue carbs included")
-    add("rescue_carbs", "rescue_carbs_g", "Rescue carbs", grams_text, help="logged, or given by a policy")
+    days = columns[0].minutes / MINUTES_PER_DAY if columns[0].minutes > ONE_DAY_UP_TO_MIN else 1
+    daily = " a day" if days > 1 else ""
+
+    def units(total: float) -> str:
+        return units_text(total / days)
+
+    def grams(total: float) -> str:
+        return grams_text(total / days)
+
+    add("insulin", "insulin_units", "Insulin a day" if daily else "Total insulin", units)
+    add("bolus", "bolus_units", f"Bolus insulin{daily}", units)
+    add("basal", "basal_units", f"Basal insulin{daily}", units)
+    add("carbs", "carbs_g", f"Carbs{daily}", grams, help="rescue carbs included")
+    add("rescue_carbs", "rescue_carbs_g", f"Rescue carbs{daily}", grams, help="unlogged ones are estimated")
     return rows
 
 

@@ -16,9 +16,9 @@ from replay_core.errors import InputError
 from replay_core.recording import Recording
 from replay_core.units import READABLE_MAX_MG_DL, READABLE_MIN_MG_DL, Floats, GlucoseUnit, level_text
 
-# The browser draws each dot as an element of its own, which is most of what a chart costs it.
-MAX_DOTS = 450
+MAX_DOTS = 900
 MAX_ACTION_MARKS = 150
+MAX_ACTION_MARKS_OVER_DAYS = 30
 _BAND_POINTS = 400
 _LANES_LINES = 4.8
 _GAP_LINES = 0.7
@@ -100,7 +100,7 @@ def recording_figure(
     boluses = [Given(bolus.minute, bolus.duration_min, bolus.units, bolus.kind) for bolus in recording.boluses]
     lanes = [lane_trace(MEALS, timeline, meals, None, 1), lane_trace(BOLUSES, timeline, boluses, None, 1)]
     # Alone, and drawn once, the readings can afford the detail by which a bad stretch is recognised.
-    dots = _recorded_dots(timeline, unit, 1, most=10 * MAX_DOTS) | {"showlegend": True}
+    dots = _recorded_dots(timeline, unit, 1, most=30 * MAX_DOTS) | {"showlegend": True}
     basal = basal_panel(timeline, recording.basal_units_per_hour, None)
     figure = _assemble(timeline, unit, [dots], lanes, [basal], height, large=False)
     for stretch in left_out:
@@ -184,7 +184,7 @@ def _levels(mg_dl: Floats, unit: GlucoseUnit) -> theme.Trace:
 
 def _recorded_dots(timeline: Timeline, unit: GlucoseUnit, scale: float, most: int = MAX_DOTS) -> theme.Trace:
     minutes, readings = timeline.recording.glucose_minute, timeline.recording.glucose_mg_dl
-    marker = {"color": theme.faded(theme.RECORDED, 0.7), "size": 3 * scale}
+    marker = {"color": theme.faded(theme.RECORDED, 0.7), "size": scale * (3 if timeline.is_one_day else 2.2)}
     return _dots(timeline, minutes, readings, "recorded", "Recorded CGM", marker, unit, most)
 
 
@@ -203,7 +203,7 @@ def _dots(
     if len(kept) < inside.stop - inside.start:
         name += ", thinned"
     trace = {"uid": uid, "name": name, "mode": "markers", "marker": marker, "x": timeline.times(minutes[inside][kept])}
-    return trace | _levels(mg_dl[inside][kept], unit)
+    return trace | _levels(mg_dl[inside][kept], unit) | {"meta": "dots"}
 
 
 def _band(timeline: Timeline, band: tuple[Floats, Floats], name: str, unit: GlucoseUnit) -> list[theme.Trace]:
@@ -219,7 +219,7 @@ def _band(timeline: Timeline, band: tuple[Floats, Floats], name: str, unit: Gluc
 def _action_marks(timeline: Timeline, what_if: Replay, unit: GlucoseUnit, scale: float) -> list[theme.Trace]:
     """On the curve, where each policy acted. When they would hide it, the panels below show the effects alone."""
     count = sum(timeline.first <= action["k"] < timeline.end for action in what_if.actions)
-    if not 0 < count <= MAX_ACTION_MARKS:
+    if not 0 < count <= (MAX_ACTION_MARKS if timeline.is_one_day else MAX_ACTION_MARKS_OVER_DAYS):
         return []
     rows = what_if.action_rows(unit, timeline.first, timeline.end)
     minutes = [row.minute for row in rows]

@@ -18,6 +18,8 @@ MAX_MARKS = 120
 MAX_AUTOMATIC_MARKS = 6
 # The narrowest chart that labels must fit, in characters of their own size.
 _CHARACTERS_ACROSS = 95
+# On a redraw, Plotly never fills in a label that was once empty.
+_NO_LABEL = " "
 _SAME_AMOUNT = 0.004
 
 
@@ -67,7 +69,7 @@ def lane_trace(
         "uid": lane.name,
         "name": lane.title,
         "yaxis": "y2",
-        "mode": "markers+text" if any(texts) else "markers",
+        "mode": "markers+text" if timeline.is_one_day else "markers",
         "showlegend": False,
         "cliponaxis": False,
         "x": timeline.times([mark.event.minute for mark in marks]),
@@ -156,7 +158,7 @@ def _hover(lane: Lane, mark: _Mark) -> str:
 
 def _labels(lane: Lane, marks: list[_Mark], timeline: Timeline, scale: float) -> tuple[list[str], list[str]]:
     """The largest amounts are labelled first. A label with no room is left to the hover."""
-    texts, positions = [""] * len(marks), [f"{lane.label_side} center"] * len(marks)
+    texts, positions = [_NO_LABEL] * len(marks), [f"{lane.label_side} center"] * len(marks)
     if not timeline.is_one_day:
         return texts, positions
     character_min = scale * timeline.minutes / _CHARACTERS_ACROSS

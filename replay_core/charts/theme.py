@@ -120,7 +120,7 @@ def layout(height: int, large: bool = False, **overrides: Any) -> dict[str, Any]
     size = 18 if large else 13
     return {
         "height": height,
-        "margin": {"l": 5.2 * size, "r": 30, "t": 2.3 * size, "b": 3 * size},
+        "margin": {"l": 5.2 * size, "r": 30, "t": 14 + 2 * size, "b": 3 * size},
         "font": {"family": _FONT, "size": size, "color": INK},
         "paper_bgcolor": faded(PAPER, 0),
         "plot_bgcolor": faded(PAPER, 0),

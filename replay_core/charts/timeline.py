@@ -13,7 +13,7 @@ from replay_core.units import MINUTES_PER_DAY, Floats, number_text
 
 Minutes = NDArray[np.int64]
 
-# About two for each pixel of a laptop's chart.
+# Room for every minute of the longest single day, and a few points for each pixel of a longer span.
 MAX_LINE_POINTS = 2200
 
 

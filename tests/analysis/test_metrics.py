@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from replay_core.analysis.agp import agp
 from replay_core.analysis.events import highs, lows, recorded_lows
 from replay_core.analysis.metrics import band_counts, glucose_metrics, recorded_metrics, replay_metrics, sensor_metrics
 from replay_core.analysis.spans import day_of, day_spans, whole_span
+from replay_core.engine.changes import Treatment
 from replay_core.recording import ClockChange
 from replay_core.storage import bundled_twin
 from replay_core.units import MG_DL_PER_MMOL_L
@@ -179,3 +181,17 @@ def test_days_follow_the_clock_and_take_in_stubs():
     assert [day_of(spring, minute) for minute in (0, 1559, 1560, 4319)] == [0, 0, 1, 2]
     morning = recording([0], [100], 31 * 60, datetime(2025, 3, 3, 4))
     assert day_spans(morning) == (whole_span(morning),)
+
+
+def test_unlogged_rescue_carbs_count_until_they_are_left_out():
+    twin = bundled_twin("adult")
+    (low,) = lows(replay(twin).output)
+    responsive = Scenario(treatments=[Treatment(low.start + 5, 12, logged=False)], follow_recording=True)
+    logged_g = replay_metrics(replay(twin)).rescue_carbs_g
+
+    def rescue_g(**changes):
+        return replay_metrics(replay(twin, replace(responsive, **changes))).rescue_carbs_g
+
+    assert rescue_g() == pytest.approx(logged_g + 12)
+    assert rescue_g(bolus_scale=0.3) == pytest.approx(logged_g)
+    assert rescue_g(remove_treatments=True) == 0

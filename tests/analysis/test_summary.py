@@ -124,6 +124,12 @@ def test_levels_beyond_the_model_are_not_given_as_figures():
     assert "beyond what the model can tell" in caveats(run)[0]
 
 
+def test_totals_over_many_days_are_given_per_day():
+    run = replay(bundled_twin("night-lows"))
+    row = next(row for row in metric_rows([replay_metrics(run)]) if row.key == "carbs")
+    assert (row.label, row.values) == ("Carbs a day", (f"{run.recording.carbs_g / 14:.0f} g",))
+
+
 def test_a_closed_loop_is_named_only_when_something_changes():
     twin = replace(TWIN, recording=replace(RECORDING, therapy="closed_loop"))
     assert caveats(replay(twin, Scenario(sensor=Vettoretti19CGM()))) == []

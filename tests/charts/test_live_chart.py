@@ -119,6 +119,24 @@ def test_zoom_and_hidden_traces_survive_a_change(open_chart):
     ]
     expect(page.locator(".tracerecorded")).to_have_count(0)
 
+    page.mouse.dblclick(area["x"] + 100, area["y"] + 30)
+    page.wait_for_function(
+        f"document.querySelector('.live-chart')._fullLayout.xaxis.range[0] === '{whole[0].replace('T', ' ')}'"
+    )
+
+
+def test_every_reading_and_label_is_drawn_after_changes(open_chart):
+    page = open_chart()
+    for key, percent in (("Home", 0), ("End", 200)):
+        press(page, key)
+        drawn_at(page, percent)
+    for uid in ("recorded", "sensor"):
+        readings = chart(page, f"chart.data.find((trace) => trace.uid === '{uid}').y.length")
+        assert page.locator(f".trace{uid} .dots").get_attribute("d").count("M") == readings > 250
+    labels = chart(page, "chart.data.find((trace) => trace.uid === 'bolus').text")
+    drawn = page.locator(".tracebolus text").evaluate_all("texts => texts.map((text) => text.dataset.unformatted)")
+    assert drawn == labels
+
 
 def test_a_click_on_a_meal_reaches_python(open_chart):
     page = open_chart({"twin": "adult"})
