@@ -3,7 +3,7 @@
 from html import escape
 
 from pages.widgets.what_if.comparison import Comparison
-from replay_core import CorrectionBolus, HypoTreatment
+from replay_core import CorrectionBolus, HybridClosedLoop, HypoTreatment
 from replay_core.analysis.wording import count_text
 from replay_core.engine.policies.base import Policy
 from replay_core.engine.result import ActionRow
@@ -18,7 +18,10 @@ def action_table_html(shown: Comparison) -> str:
     rows = shown.what_if.action_rows(shown.unit, shown.first, shown.last)
     policies = [callback for callback in shown.scenario.callbacks if isinstance(callback, Policy)]
     acted = {row.policy for row in rows}
-    notes = [_why_idle(policy, shown) for policy in policies if policy.title not in acted]
+    listed = [policy for policy in policies if not isinstance(policy, HybridClosedLoop)]
+    notes = [_why_idle(policy, shown) for policy in listed if policy.title not in acted]
+    if len(listed) < len(policies):
+        notes.append("The closed loop's small basal changes are not listed. The chart shows them all.")
     if not rows and not policies:
         notes.append("No policy is on, so there are no actions. Switch one on to see what it would have done, and why.")
     if not rows and shown.curve_changed and shown.scenario.treatments:
@@ -31,7 +34,7 @@ def action_table_html(shown: Comparison) -> str:
 
 def _table(rows: list[ActionRow], shown: Comparison) -> str:
     head = (
-        f'<tr><th>Time</th><th>Action</th><th class="number">Saw <small>{shown.unit}</small></th>'
+        f'<tr><th>Time</th><th>Action</th><th class="number" title="What the policy saw">Glucose <small>{shown.unit}</small></th>'
         f'<th class="number" title="{_ON_BOARD_HELP}">On board <small>units</small></th></tr>'
     )
     body = "".join(_row(row, shown) for row in rows[:MAX_ROWS])

@@ -12,17 +12,14 @@ from replay_core.analysis.spans import day_of
 from replay_core.charts import agp_figure, day_figure
 
 _KEY = "what_if_chart"
-# Heights on a laptop. A taller window gives the chart all that it has more.
-_SCREEN_HEIGHT = 768
-_HEIGHT = 480
-_ON_BOARD_HEIGHT = 510
-_PIN_ROW_HEIGHT = 18
+# The chart is at least this high, and grows into what the window has beyond the rest of the page.
+_LEAST_PX, _LEAST_WITH_LAYERS_PX = 420, 500
+_REST_OF_PAGE_PX, _PIN_ROW_PX = 290, 18
 
 
 def chart(shown: Comparison, label: str) -> None:
-    figure = _figure(shown)
-    around_px = _SCREEN_HEIGHT - figure["layout"]["height"]
-    live_chart(figure, _KEY, on_click=_clicked, label=label, fill_below_px=around_px)
+    rest_px = _REST_OF_PAGE_PX + _PIN_ROW_PX * len(shown.pins)
+    live_chart(_figure(shown), _KEY, on_click=_clicked, label=label, fill_below_px=rest_px)
 
 
 def preview(shown: Comparison) -> None:
@@ -31,14 +28,13 @@ def preview(shown: Comparison) -> None:
 
 
 def _figure(shown: Comparison) -> dict[str, Any]:
-    options: dict[str, Any] = {"unit": shown.unit, "pins": shown.pins}
-    options["height"] = _HEIGHT - _PIN_ROW_HEIGHT * len(shown.pins)
+    options: dict[str, Any] = {"unit": shown.unit, "pins": shown.pins, "height": _LEAST_PX}
     if shown.view == "profile":
         return agp_figure(shown.what_if, shown.baseline, **options)
     if shown.band is not None:
         options["band"] = (shown.band.low, shown.band.high)
     if page_state().on_board:
-        options["height"] = _ON_BOARD_HEIGHT
+        options["height"] = _LEAST_WITH_LAYERS_PX
         options["insulin_layers"] = insulin_layers(shown.what_if, shown.first, shown.last)
         options["carb_layers"] = carb_layers(shown.what_if, shown.first, shown.last)
     return day_figure(shown.what_if, shown.baseline, first=shown.first, last=shown.last, **options)

@@ -57,7 +57,7 @@ class Comparison:
     def asks_something(self) -> bool:
         """Whether the scenario changes the therapy at all. A sensor alone does not."""
         baseline = self.baseline.scenario
-        return replace(self.scenario, treatments=baseline.treatments, sensor=None, seed=baseline.seed) != baseline
+        return replace(self.scenario, sensor=None, seed=baseline.seed) != baseline
 
 
 def on_footing_of(scenario: Scenario, twin: Twin, pin: Scenario) -> Scenario:

@@ -11,6 +11,7 @@ from pages.widgets.scenario_state import attempt, change
 from pages.widgets.what_if.event_rows import Event, EventRow, added_id, event_rows, with_event, with_kind
 from pages.widgets.what_if.state import bound, page_state, wired
 from replay_core import Bolus, Meal, Recording
+from replay_core.analysis.spans import day_of
 from replay_core.errors import InputError
 from replay_core.recording import BOLUS_KINDS, MAX_DOSE_UNITS, MAX_MEAL_GRAMS, MEAL_KINDS
 from replay_core.units import grams_text, units_text
@@ -19,6 +20,8 @@ _NEW = {"new meal": Meal(0, 20.0, "snack"), "new bolus": Bolus(0, 1.0, "correcti
 _KIND_NAMES = {"treatment": "Rescue carbs"}
 _FIVE_MINUTES = timedelta(minutes=5)
 _CLICK_REACH_MIN = 10
+# A move this small may cross midnight into the next or previous day.
+_NUDGE_MIN = 180
 
 
 def event_editor(first: int, last: int) -> None:
@@ -102,11 +105,16 @@ def _label(row: EventRow, recording: Recording) -> str:
 def _edit_form(row: EventRow, first: int, last: int) -> None:
     event, recording = row.shown, session.twin().recording
 
-    def edit(make: Callable[[], Event | None]) -> None:
-        attempt(lambda scenario: with_event(scenario, _now(row), make()))
+    def edit(make: Callable[[], Event | None]) -> bool:
+        return attempt(lambda scenario: with_event(scenario, _now(row), make()))
 
     def move(clock: time) -> None:
-        edit(lambda: replace(_now(row).shown, minute=_minute_at(clock, first, last, event.minute)))
+        if edit(lambda: replace(_now(row).shown, minute=_minute_at(clock, first, last, event.minute))):
+            session.set_day(day_of(recording, _now(row).shown.minute))
+
+    def remove() -> None:
+        if edit(lambda: None) and row.recorded is None:
+            _choose(None)
 
     def resize(amount: float) -> None:
         edit(lambda: _with_amount(_now(row).shown, amount))
@@ -120,7 +128,7 @@ def _edit_form(row: EventRow, first: int, last: int) -> None:
         )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if row.current is not None:
-            st.button("Remove", size="small", on_click=edit, args=(lambda: None,))
+            st.button("Remove", size="small", on_click=remove)
         if (recorded := row.recorded) is not None and row.edit is not None:
             st.button("Restore", size="small", on_click=edit, args=(lambda: recorded,))
             st.caption(f"Was {_amount_text(recorded)} at {recording.time_at(recorded.minute):%H:%M}", width="content")
@@ -135,7 +143,9 @@ def _add_form(event: Event, first: int, last: int) -> None:
         clock, amount, kind = (st.session_state[key] for key in keys)
 
         def added() -> Event:
-            return replace(_with_amount(event, amount), minute=_minute_at(clock, first, last, first), kind=kind)
+            return replace(
+                _with_amount(event, amount), minute=_minute_at(clock, first, last, (first + last) // 2), kind=kind
+            )
 
         if attempt(lambda scenario: with_event(scenario, EventRow("", None, event), added())):
             _choose(added_id(session.scenario(), event))
@@ -171,6 +181,7 @@ def _minute_at(clock: time | None, first: int, last: int, near: int) -> int:
     if clock is None:
         raise InputError("Give a time, such as 07:30.")
     recording = session.twin().recording
+    first, last = max(min(first, near - _NUDGE_MIN), 0), min(max(last, near + _NUDGE_MIN), recording.minutes)
     dates = {recording.time_at(minute).date() for minute in (first, (first + last) // 2, last - 1)}
     minutes = (recording.minute_at(datetime.combine(date, clock)) for date in dates)
     if inside := [minute for minute in minutes if first <= minute < last]:

@@ -9,21 +9,25 @@ from pages.widgets.what_if.link import link_note
 from pages.widgets.what_if.scenario_file import scenario_uploader
 from replay_core import charts
 from replay_core.analysis.downloads import actions_csv, trace_csv
+from replay_core.analysis.spans import Span, whole_span
 from replay_core.storage.scenarios import scenario_to_json
 
 
 def export_menu() -> None:
-    menu = st.popover("Save or load", key="export", on_change="rerun", size="medium")
+    menu = st.popover("Report and files", key="export", on_change="rerun", size="medium")
     if not menu.open:
         return
     shown = Comparison()
     what_if, unit = shown.what_if, shown.unit
 
-    def report() -> str:
-        return charts.report_html(what_if, unit=unit, pins=shown.pins, first=shown.first, last=shown.last)
+    def report(span: Span) -> str:
+        return charts.report_html(what_if, unit=unit, pins=shown.pins, first=span.first, last=span.last)
 
     with menu, st.container(width=340, gap="xsmall"):
-        _download(f"Report for {shown.span.label}", report, "report.html", "text/html", primary=True)
+        whole = whole_span(what_if.recording)
+        _download(f"Report for {whole.label}", lambda: report(whole), "report.html", "text/html", primary=True)
+        if len(shown.days) > 1:
+            _download(f"Report for {shown.day.label}", lambda: report(shown.day), "day-report.html", "text/html")
         _download("Glucose trace (CSV)", lambda: trace_csv(what_if, unit, shown.baseline), "trace.csv", "text/csv")
         _download("Action table (CSV)", lambda: actions_csv(what_if, unit), "actions.csv", "text/csv")
         _download("Scenario (JSON)", lambda: scenario_to_json(shown.scenario), "scenario.json", "application/json")

@@ -4,14 +4,25 @@ from html import escape
 
 from pages.widgets.what_if.comparison import Comparison
 from replay_core.analysis.checks import verdict
+from replay_core.analysis.events import lows
 from replay_core.analysis.helped_hurt import HELPED_RULE, helped_and_hurt
-from replay_core.analysis.metrics import band_counts, sensor_metrics
-from replay_core.analysis.summary import adds_low, caveats, likely_ranges, metric_rows, percent_text, result_sentence
+from replay_core.analysis.metrics import sensor_metrics
+from replay_core.analysis.summary import (
+    adds_low,
+    caveats,
+    in_range_text,
+    likely_ranges,
+    metric_rows,
+    percent_text,
+    result_sentence,
+)
+from replay_core.analysis.wording import count_text
 from replay_core.units import (
     level_text,
     units_text,
 )
 
+_INVITATION = "Move a slider or switch on a policy to ask a what-if."
 _METRICS = ("in_range", "below", "above", "mean", "lowest", "insulin", "rescue_carbs")
 
 
@@ -23,7 +34,7 @@ def headline_html(shown: Comparison, said: str) -> str:
     warning = " warning" if adds_low(shown.baseline, shown.what_if, shown.first, shown.last) else ""
     return (
         f'<div class="headline"><p class="sentence{warning}" role="status">{escape(said)}</p>'
-        f'<p class="context">{_context(shown)}</p>{_tiles(shown)}</div>'
+        f'<p class="context">{_context(shown, bool(warning))}</p>{_tiles(shown)}</div>'
     )
 
 
@@ -45,23 +56,34 @@ def sensor_html(shown: Comparison) -> str:
     )
 
 
-def _context(shown: Comparison) -> str:
+def _context(shown: Comparison, warned: bool) -> str:
     """The span that the figures cover and, so that one day cannot mislead, what happened on the others."""
     parts = [f"<b>{escape(shown.span.label)}</b>"]
+    many_days = len(shown.days) > 1
+    if many_days and shown.view == "day":
+        if shown.asks_something and not warned and adds_low(shown.baseline, shown.what_if):
+            parts.append('<span class="warning">Adds or worsens a low on another day.</span>')
+        parts.append(_all_days(shown))
     if not shown.asks_something:
-        parts.append("Move a slider or switch on a policy to ask a what-if.")
-    elif not shown.curve_changed:
-        parts.append("These settings change nothing here: no dose, meal or policy that they touch acts in this span.")
-    if shown.asks_something and len(shown.days) > 1:
-        if shown.view == "day":
-            counts = (band_counts(run.output) for run in (shown.baseline, shown.what_if))
-            was, now = (percent_text(100 * each[2] / shown.twin.recording.minutes) for each in counts)
-            parts.append(f"All {len(shown.days)} days: time in range {was} → {now}.")
-            if adds_low(shown.baseline, shown.what_if):
-                parts.append('<span class="warning">Adds or worsens a low.</span>')
+        parts.append("Patterns shows when lows and highs happen." if many_days else _INVITATION)
+        return " ".join(parts)
+    if many_days:
         tally = helped_and_hurt(shown.baseline, shown.what_if)
         parts.append(f'<span title="{escape(HELPED_RULE)}">{escape(tally.sentence)}</span>')
+    if not shown.curve_changed:
+        parts.append("These settings change nothing in this span: nothing that they touch acts in it.")
     return " ".join(parts)
+
+
+def _all_days(shown: Comparison) -> str:
+    in_range, low_count = (
+        in_range_text(shown.what_if.output),
+        count_text(len(lows(shown.what_if.output)), "low", "lows"),
+    )
+    if shown.asks_something:
+        in_range = f"{in_range_text(shown.baseline.output)} → {in_range}"
+        low_count += f" (was {len(lows(shown.baseline.output)) or 'none'})"
+    return f"All {len(shown.days)} days: time in range {in_range}, {low_count}."
 
 
 def _tiles(shown: Comparison) -> str:

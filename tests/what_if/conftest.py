@@ -1,0 +1,74 @@
+import re
+from html import unescape
+
+import pytest
+
+from replay_core.storage import bundled_twin
+
+
+class Page:
+    """The What-if page in AppTest, read as a user would read it."""
+
+    def __init__(self, app):
+        self.app, self._folds = app, {}
+        self._check()
+
+    def set(self, key, value):
+        self.widget(key).set_value(value).run()
+        return self._check()
+
+    def click(self, label):
+        next(button for button in self.app.button if button.label == label).click().run()
+        return self._check()
+
+    def show(self, tab=None, **folds):
+        """Opens a tab, folds or menus, which AppTest cannot click."""
+        if tab:
+            self.app.session_state["what_if_states"][self._view.twin].tab = tab
+        self._folds = folds
+        return self.run()
+
+    def run(self):
+        for key, value in self._folds.items():
+            self.app.session_state[key] = value
+        self.app.run()
+        return self._check()
+
+    def widget(self, key):
+        return self.app.get_by_key(key)
+
+    def text(self, css_class):
+        bodies = (element.proto.body for element in self.app.get("html"))
+        body = next(body for body in bodies if body.startswith(f'<div class="{css_class}"'))
+        return " ".join(unescape(re.sub(r"<[^>]*>", " ", body)).split())
+
+    @property
+    def scenario(self):
+        return self._view.scenario
+
+    @property
+    def _view(self):
+        session = self.app.session_state["session"]
+        return session.views[session.twin_id]
+
+    @property
+    def captions(self):
+        return [caption.value for caption in self.app.caption]
+
+    @property
+    def errors(self):
+        return [error.value.replace("\\", "") for error in self.app.error]
+
+    def _check(self):
+        assert not self.app.exception
+        return self
+
+
+@pytest.fixture
+def what_if(open_app):
+    return lambda **options: Page(open_app(**options))
+
+
+@pytest.fixture
+def adult():
+    return bundled_twin("adult")
