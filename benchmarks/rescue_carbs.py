@@ -53,7 +53,7 @@ class Errors(NamedTuple):
 
 
 def person(seed: int) -> Twin:
-    """A bundled 14-day body with other good and bad days, and enough insulin to go low about once a day."""
+    """A bundled 14-day body with other good and bad days, and enough insulin to need some ten treatments."""
     twin, rng = bundled_twin(("night-lows", "injections")[seed % 2]), np.random.default_rng(seed)
     strength = rng.uniform(1.05, 1.2) if seed % 2 == 0 else rng.uniform(1.25, 1.4)
     recording = replace(

@@ -22,7 +22,8 @@ from replay_core.units import LOW_MG_DL, Floats
 LOW_SHOWS_WITHIN_MIN = 15
 NEARLY_LOW_MG_DL = 80.0
 LOGGED_G = (3.0, 60.0)
-UNLOGGED_G = (8.0, 40.0)
+UNLOGGED_G = (8.0, 30.0)
+UNLOGGED_BELOW_MG_DL = 75.0
 TREATMENTS_APART_MIN = 30
 # The stretch of the disturbance that one treatment is judged on, and the least of it that will do.
 BEFORE_MIN, AFTER_MIN, LEAST_AFTER_MIN = 30, 75, 25
@@ -100,7 +101,7 @@ def _logged(recording: Recording) -> Iterator[Treatment]:
 def _unlogged(twin: Twin) -> Iterator[Treatment]:
     """In each low, take the burst of the disturbance most like rescue carbs, remove it, and look again."""
     recording = twin.recording
-    low_minutes = recording.glucose_minute[recording.glucose_mg_dl < LOW_MG_DL]
+    low_minutes = recording.glucose_minute[recording.glucose_mg_dl < UNLOGGED_BELOW_MG_DL]
     if not len(low_minutes):
         return
     flux = course_for(twin, Scenario(follow_recording=True)).unchanged.disturbance.copy()

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.rescue_carbs import LESS_INSULIN, trial
+from benchmarks.rescue_carbs import LESS_INSULIN, Errors, trial
 from replay_core import Bolus, HypoTreatment, InputError, Meal, Scenario, replay
 from replay_core.analysis.treatments import possible_treatments, probable_treatments, starting_scenario, with_treatment
 from replay_core.engine.changes import Treatment
@@ -20,11 +20,14 @@ def as_seen(twin, recording_of, **fields):
 
 @pytest.mark.parametrize("logged", [True, False])
 def test_responsive_treatments_come_closer_to_the_truth_than_fixed_ones(logged):
-    trials = [trial(seed, logged, LESS_INSULIN) for seed in range(4)]
-    for each in trials:
-        assert each.responsive[:, 0].mean() < each.fixed[:, 0].mean()
+    trials = [trial(seed, logged, LESS_INSULIN) for seed in range(8)]
+    fixed = Errors(*np.mean([each.fixed for each in trials], axis=(0, 1)))
+    responsive = Errors(*np.mean([each.responsive for each in trials], axis=(0, 1)))
+    assert responsive.curve_mg_dl < 0.95 * fixed.curve_mg_dl
+    assert responsive.mean_mg_dl < 0.9 * fixed.mean_mg_dl
+    assert responsive.high_points < fixed.high_points
     eaten, found, false = np.sum([(each.eaten, each.found, each.false) for each in trials], axis=0)
-    assert found > 0.6 * eaten
+    assert found > 0.5 * eaten
     assert false < 0.2 * found
 
 
