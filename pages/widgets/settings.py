@@ -44,14 +44,6 @@ def scale_of(spec: Spec, unit: GlucoseUnit) -> Scale:
     return Scale(suffix, 1, least, most, step)
 
 
-def setting_text(spec: Spec, value: float, unit: GlucoseUnit) -> str:
-    """The value as its widget shows it: "70%", "10 mmol/L", "06:00"."""
-    if spec.quantity == "time_of_day":
-        return _clock_text(value)
-    scale = scale_of(spec, unit)
-    return f"{scale.shown(value):g}{scale.suffix}"
-
-
 def setting_widget(
     spec: Spec, value: Any, *, key: str, on_change: Callable[[Any], object], label: str = "", idle_because: str = ""
 ) -> None:
@@ -60,18 +52,25 @@ def setting_widget(
     With `idle_because`, the widget is disabled and that reason stands under it.
     """
     label = label or spec.label
-    common: dict[str, Any] = {"key": key, "help": spec.help or None, "disabled": bool(idle_because)}
+    scale = scale_of(spec, session.unit())
+
+    def changed() -> None:
+        on_change(scale.stored(st.session_state[key]))
+
+    common: dict[str, Any] = {
+        "key": key,
+        "on_change": changed,
+        "help": spec.help or None,
+        "disabled": bool(idle_because),
+    }
     if spec.quantity == "switch":
         seed(key, bool(value))
-        st.checkbox(label, on_change=lambda: on_change(st.session_state[key]), **common)
+        st.checkbox(label, **common)
     elif spec.quantity == "time_of_day":
         times = sorted({*range(*(round(each) for each in spec.slider)), round(spec.slider[1]), round(value)})
         seed(key, round(value), len(times))
-        st.select_slider(
-            label, times, format_func=_clock_text, on_change=lambda: on_change(st.session_state[key]), **common
-        )
+        st.select_slider(label, times, format_func=_clock_text, **common)
     else:
-        scale = scale_of(spec, session.unit())
         shown = scale.shown(value)
         # A scenario file may hold more than the slider offers.
         numbers = (min(scale.least, shown), max(scale.most, shown), scale.step, shown)
@@ -84,7 +83,6 @@ def setting_widget(
             most,
             step=step,
             format=("%d" if kind is int else "%.1f" if step == _MMOL_STEP else "%g") + scale.suffix.replace("%", "%%"),
-            on_change=lambda: on_change(scale.stored(st.session_state[key])),
             **common,
         )
     if idle_because:

@@ -34,7 +34,8 @@ def action_table_html(shown: Comparison) -> str:
 
 def _table(rows: list[ActionRow], shown: Comparison) -> str:
     head = (
-        f'<tr><th>Time</th><th>Action</th><th class="number" title="What the policy saw">Glucose <small>{shown.unit}</small></th>'
+        "<tr><th>Time</th><th>Action</th>"
+        f'<th class="number" title="What the policy saw">Glucose <small>{shown.unit}</small></th>'
         f'<th class="number" title="{_ON_BOARD_HELP}">On board <small>units</small></th></tr>'
     )
     body = "".join(_row(row, shown) for row in rows[:MAX_ROWS])

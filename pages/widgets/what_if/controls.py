@@ -1,9 +1,9 @@
 """The column of controls."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import session
 from pages.widgets.scenario_state import SCENARIO_SPECS, change, policy_in
@@ -81,7 +81,7 @@ def _finer_percentages(idle: dict[str, str]) -> None:
                 st.caption("The hours change nothing while basal in the window is at 100%.")
 
 
-def _fold(label: str, key: str, fields: tuple[str, ...]) -> DeltaGenerator:
+def _fold(label: str, key: str, fields: tuple[str, ...]) -> Any:
     """A folded section must not hide that it holds a change."""
     return fold(label + (" :blue-badge[changed]" if in_use(session.scenario(), fields) else ""), key)
 

@@ -16,7 +16,7 @@ from replay_core.errors import InputError
 from replay_core.recording import BOLUS_KINDS, MAX_DOSE_UNITS, MAX_MEAL_GRAMS, MEAL_KINDS
 from replay_core.units import grams_text, units_text
 
-_NEW = {"new meal": Meal(0, 20.0, "snack"), "new bolus": Bolus(0, 1.0, "correction")}
+_NEW: dict[str, Event] = {"new meal": Meal(0, 20.0, "snack"), "new bolus": Bolus(0, 1.0, "correction")}
 _KIND_NAMES = {"treatment": "Rescue carbs"}
 _FIVE_MINUTES = timedelta(minutes=5)
 _CLICK_REACH_MIN = 10
@@ -39,7 +39,7 @@ def event_editor(first: int, last: int) -> None:
         for name in _NEW:
             st.button(name.replace("new", "Add"), size="small", on_click=_choose, args=(name,))
         if scenario.meal_edits or scenario.bolus_edits:
-            st.button("Clear edits", size="small", on_click=lambda: change(meal_edits=(), bolus_edits=()))
+            st.button("Clear edits", size="small", on_click=_clear_edits)
 
 
 def choose_event_near(what: str, minute: int) -> int | None:
@@ -116,6 +116,9 @@ def _edit_form(row: EventRow, first: int, last: int) -> None:
         if edit(lambda: None) and row.recorded is None:
             _choose(None)
 
+    def restore() -> None:
+        edit(lambda: row.recorded)
+
     def resize(amount: float) -> None:
         edit(lambda: _with_amount(_now(row).shown, amount))
 
@@ -130,7 +133,7 @@ def _edit_form(row: EventRow, first: int, last: int) -> None:
         if row.current is not None:
             st.button("Remove", size="small", on_click=remove)
         if (recorded := row.recorded) is not None and row.edit is not None:
-            st.button("Restore", size="small", on_click=edit, args=(lambda: recorded,))
+            st.button("Restore", size="small", on_click=restore)
             st.caption(f"Was {_amount_text(recorded)} at {recording.time_at(recorded.minute):%H:%M}", width="content")
 
 
@@ -188,6 +191,10 @@ def _minute_at(clock: time | None, first: int, last: int, near: int) -> int:
         return min(inside, key=lambda minute: abs(minute - near))
     span = f"{recording.time_at(first):%H:%M} to {recording.time_at(last):%H:%M}"
     raise InputError(f"This day was recorded from {span}. Choose a time between them.")
+
+
+def _clear_edits() -> None:
+    change(meal_edits=(), bolus_edits=())
 
 
 def _choose(event_id: str | None) -> None:

@@ -19,10 +19,11 @@ from replay_core.analysis.summary import (
 from replay_core.analysis.wording import count_text
 from replay_core.units import (
     level_text,
-    units_text,
 )
 
 _INVITATION = "Move a slider or switch on a policy to ask a what-if."
+# A longer sentence is set smaller, since a second line would push the chart down.
+_ONE_LINE_CHARACTERS = 120
 _METRICS = ("in_range", "below", "above", "mean", "lowest", "insulin", "rescue_carbs")
 
 
@@ -32,8 +33,9 @@ def sentence(shown: Comparison) -> str:
 
 def headline_html(shown: Comparison, said: str) -> str:
     warning = " warning" if adds_low(shown.baseline, shown.what_if, shown.first, shown.last) else ""
+    size = " long" if len(said) > _ONE_LINE_CHARACTERS else ""
     return (
-        f'<div class="headline"><p class="sentence{warning}" role="status">{escape(said)}</p>'
+        f'<div class="headline"><p class="sentence{warning}{size}" role="status">{escape(said)}</p>'
         f'<p class="context">{_context(shown, bool(warning))}</p>{_tiles(shown)}</div>'
     )
 
@@ -88,11 +90,6 @@ def _all_days(shown: Comparison) -> str:
 
 def _tiles(shown: Comparison) -> str:
     rows = {row.key: row for row in metric_rows(shown.metrics, shown.unit)}
-    if any(not treatment.logged for treatment in shown.scenario.treatments):
-        rows["rescue_carbs"] = rows["rescue_carbs"]._replace(label="Logged rescue carbs")
-    if shown.view != "day":
-        daily = tuple(units_text((each.insulin_units or 0) / shown.twin.recording.days) for each in shown.metrics)
-        rows["insulin"] = rows["insulin"]._replace(label="Insulin a day", values=daily)
     ranges = likely_ranges(shown.band, shown.what_if, shown.unit, shown.first, shown.last) if shown.band else {}
     labels, changes, likely = [], [], []
     if shown.pins:

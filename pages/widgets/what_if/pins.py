@@ -24,7 +24,7 @@ def pins_menu() -> None:
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.markdown(plain(name), width="stretch")
                 st.button("Open", key=f"open_pin_{place}", size="medium", on_click=_open, args=(name,))
-                st.button("Unpin", key=f"unpin_{place}", size="medium", on_click=pins.pop, args=(name, None))
+                st.button("Unpin", key=f"unpin_{place}", size="medium", on_click=_unpin, args=(name,))
         if len(pins) >= MAX_PINS:
             st.caption(f"Up to {MAX_PINS} what-ifs can be pinned. Unpin one to pin another.")
             return
@@ -56,6 +56,10 @@ def _pin() -> None:
     elif len(pins) < MAX_PINS:
         pins[name] = session.scenario()
         st.session_state["pins"] = False
+
+
+def _unpin(name: str) -> None:
+    page_state().pins.pop(name, None)
 
 
 def _open(name: str) -> None:

@@ -29,7 +29,7 @@ def sensor_controls() -> None:
     with st.container(key="sensor_settings", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
             st.number_input("Seed", 0, _LARGEST_SEED, **wired("seed", shown_seed, lambda seed: change(seed=seed)))
-            st.button("New sensor", on_click=lambda: change(seed=(session.scenario().seed + 1) % _LARGEST_SEED))
+            st.button("New sensor", on_click=_new_sensor)
         if not scenario.callbacks:
             st.caption("No policy reads it, so the curve stays the same.")
 
@@ -41,6 +41,10 @@ def follow_switch() -> None:
         "replayed on top of it. Off: the model alone.",
         **wired("follow_recording", follows(session.twin(), session.scenario()), _follow),
     )
+
+
+def _new_sensor() -> None:
+    change(seed=(session.scenario().seed + 1) % _LARGEST_SEED)
 
 
 def _follow(on: bool) -> None:
