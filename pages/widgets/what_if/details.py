@@ -29,10 +29,10 @@ def details(shown: Comparison) -> None:
             event_editor(shown.day.first, shown.day.last)
     elif lows.open:
         with lows:
-            st.html(_lows_html(shown))
             if (section := fold("Recorded rescue carbs", "rescue_list")).open:
                 with section:
                     treatments_panel()
+            st.html(_lows_html(shown))
     else:
         metrics.html(_metrics_html(shown))
 

@@ -99,7 +99,7 @@ def _tiles(shown: Comparison) -> str:
         was, now = row.values[:2]
         labels.append(f'<th scope="col" title="{escape(row.help)}">{escape(row.label)}</th>')
         changes.append(f"<td>{_change(was, now, live=key == 'in_range')}</td>")
-        likely.append(f"<td>likely {escape(ranges[key])}</td>" if key in ranges else "<td></td>")
+        likely.append(f"<td>likely <span>{escape(ranges[key])}</span></td>" if key in ranges else "<td></td>")
     lines = [f"<tr>{''.join(labels)}</tr>", f'<tr class="change">{"".join(changes)}</tr>']
     if shown.twin.uncertainty:
         lines.append(

@@ -50,4 +50,4 @@ def _shown_outside() -> tuple[object, ...]:
     in_use = [getattr(scenario, name) != getattr(Scenario, name) for name in SCENARIO_SPECS if name not in MAIN_SLIDERS]
     in_use += [bool(value) for callback in scenario.callbacks for value in vars(callback).values()]
     menu_is_open = st.session_state.get("export") or st.session_state.get("pins")
-    return counts, idle_reasons(twin, scenario, counts), in_use, session.day(), menu_is_open and scenario
+    return counts, idle_reasons(twin, scenario, counts), in_use, session.day(), scenario if menu_is_open else None

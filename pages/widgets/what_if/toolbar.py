@@ -32,11 +32,11 @@ def toolbar() -> None:
         _days()
         if page_state().view != "profile":
             st.toggle("On board", help=_ON_BOARD_HELP, **bound("on_board"))
-        st.space("stretch")
-        st.button("Undo", size="medium", shortcut="Ctrl+Z", on_click=undo, key="undo")
-        st.button("Reset", size="medium", on_click=_reset, key="reset")
-        pins_menu()
-        export_menu()
+        with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall", wrap=False, key="commands"):
+            st.button("Undo", size="medium", shortcut="Ctrl+Z", on_click=undo, key="undo")
+            st.button("Reset", size="medium", on_click=_reset, key="reset")
+            pins_menu()
+            export_menu()
 
 
 def _days() -> None:
