@@ -1,6 +1,7 @@
 import itertools
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -210,3 +211,10 @@ def test_visitors_at_once_each_get_their_own_answer(adult):
     for thread in threads:
         thread.join()
     assert all(found[scale].equals(answer(scale)) for scale in scales)
+
+
+def test_the_manuals_example_runs():
+    manual, names = (Path(__file__).parents[2] / "docs" / "explore.md").read_text("utf-8"), {}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    assert names["in_full"].output.min() == pytest.approx(names["worst"].lowest_mg_dl)
+    assert names["grid"].shape[0] == 41 * 41 and names["fan"].shape == (288, 41)

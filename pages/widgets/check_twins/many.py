@@ -33,6 +33,7 @@ from replay_core.units import GlucoseUnit
 _ROWS = "check_twins_rows"
 _UNREADABLE = "check_twins_unreadable"
 _PROBLEM = "check_twins_problem"
+_UPLOADED = "check_twins_uploaded"
 _UPLOADS = "check_twins_uploads"
 _MOST_UNREADABLE = 1000
 _SPARKLINES = ["recorded_mg_dl", "simulated_mg_dl"]
@@ -52,8 +53,8 @@ def many_twins() -> str | None:
     summary.markdown(f"**{tally(rows)}** Worst first. Click a twin to see its checks.")
     table = rows_table(rows, unit)
     with buttons:
-        if session.private_twins() or st.session_state.get(_UNREADABLE):
-            st.button("Close uploaded twins", on_click=_close_all, help="Also closes twins made here and not saved.")
+        if _UPLOADED in st.session_state:
+            st.button("Close uploaded files", on_click=_close_uploaded)
         csv_button(lambda: table.drop(columns=_SPARKLINES), "twin-checks.csv")
     shown = in_unit(table.drop(columns=_SPARKLINES), unit).join(table[_SPARKLINES]).assign(rank=range(1, len(rows) + 1))
     styled = shown.style.map(lambda title: f"background-color: {theme.faded(_COLOURS[str(title)], 0.2)}", "verdict")
@@ -112,11 +113,13 @@ def _open(files: Sequence[UploadedFile]) -> None:
             except InputError as error:
                 problems.append(unreadable_row(name_of(file), error))
             progress((place + 1) / len(files))
+    uploaded = st.session_state.setdefault(_UPLOADED, [])
     namesakes = Counter(twin.name for _, twin in twins)
     for name, twin in twins:
         try:
             # Among namesakes, only the file's name can lead the user back to the one at fault.
-            session.add_twin(twin if namesakes[twin.name] == 1 else replace(twin, name=Path(name).stem))
+            named = twin if namesakes[twin.name] == 1 else replace(twin, name=Path(name).stem)
+            uploaded.append(session.add_twin(named))
         except InputError as error:
             problems.append(unreadable_row(name, error))
     for file in files:
@@ -125,8 +128,8 @@ def _open(files: Sequence[UploadedFile]) -> None:
     st.session_state[_UNREADABLE] = [*earlier, *((None, row) for row in problems)][-_MOST_UNREADABLE:]
 
 
-def _close_all() -> None:
-    for twin_id in session.private_twins():
+def _close_uploaded() -> None:
+    for twin_id in st.session_state.pop(_UPLOADED, []):
         session.close_twin(twin_id)
     st.session_state.pop(_UNREADABLE, None)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pandas as pd
 import streamlit as st
 
-from pages.widgets import session
+from pages.widgets import session, twin_folder
 from pages.widgets.explore.shared import clicked_row, csv_button, in_unit, loaded_twins, remembered
 from replay_core import InputError, Scenario
 from replay_core.analysis.cohort import over_twins, personal_parts, scenario_for, without_personal_parts
@@ -13,6 +13,9 @@ from replay_core.analysis.treatments import starting_scenario
 from replay_core.charts.theme import level_format
 from replay_core.engine.batch import Progress
 from replay_core.units import GlucoseUnit
+
+# A large folder is never in memory all at once.
+_OPEN_AT_ONCE = 10
 
 
 def all_twins() -> None:
@@ -24,8 +27,11 @@ def all_twins() -> None:
         summary = st.empty()
         labels = loaded_twins("explore_synthetic")
         downloads = st.container(width="content")
+    saved_at = [path.stat().st_mtime_ns for path in twin_folder.files()]
     table = remembered(
-        (scenario, labels), "Replaying every twin…", lambda progress: _table(labels, scenario, responsive, progress)
+        (scenario, labels, saved_at),
+        "Replaying every twin…",
+        lambda progress: _table(labels, scenario, responsive, progress),
     )
     better, worse = (table["change_in_range_pct"] >= 1).sum(), (table["change_in_range_pct"] <= -1).sum()
     summary.markdown(
@@ -48,12 +54,18 @@ def all_twins() -> None:
 
 
 def _table(labels: dict[str, str], scenario: Scenario, responsive: bool, progress: Progress) -> pd.DataFrame:
-    twins = {}
-    for twin_id in labels:
-        with suppress(InputError):
-            twins[twin_id] = session.get_twin(twin_id)
-    table = over_twins(twins, scenario, responsive_treatments=responsive, progress=progress)
-    table = table.set_index("twin", drop=False).rename_axis(None)
+    ids, parts = list(labels), []
+    for first in range(0, len(ids), _OPEN_AT_ONCE):
+        twins = {}
+        for twin_id in ids[first : first + _OPEN_AT_ONCE]:
+            with suppress(InputError):
+                twins[twin_id] = session.get_twin(twin_id)
+        if twins:
+            parts.append(over_twins(twins, scenario, responsive_treatments=responsive))
+        progress(min((first + _OPEN_AT_ONCE) / len(ids), 1))
+    if not parts:
+        raise InputError("None of the twins opens. Check twins gives the reasons.")
+    table = pd.concat(parts).set_index("twin", drop=False).rename_axis(None)
     return table.assign(twin=table["twin"].map(labels)).sort_values("change_below_pct", ascending=False, kind="stable")
 
 

@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 _LAST_RESULT = "explore_last_result"
 _PROGRESS_EVERY_S = 0.2
 _ROWS_IN_VIEW, _TABLE_HEIGHT = 15, 510
+# The grid's own export would hand a twin's name to a spreadsheet as it is, formula and all.
+_NO_OWN_EXPORT = '<style>[data-testid="stDataFrame"] [aria-label="Download as CSV"] { display: none; }</style>'
 _TABLE_STYLE = """<style>
 table.figures { width: 100%; border-collapse: collapse; }
 table.figures :is(td, th) { padding: 0.2rem 0.5rem 0.2rem 0; text-align: left; border-bottom: 1px solid #8884; }
@@ -114,6 +116,7 @@ def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def clicked_row(table: Any, key: str, rows: int, **options: Any) -> int | None:
     """Draw a sortable table, and return the position of a row that has just been clicked."""
+    st.html(_NO_OWN_EXPORT)
     clicks = st.session_state.get(f"{key}_clicks", 0)
     found = st.dataframe(
         table,

@@ -1,5 +1,6 @@
 """One setting as curves, or two as a map. A click opens that point in What-if."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -44,7 +45,7 @@ def one_setting() -> None:
     with downloads:
         csv_button(lambda: _readable(found, [axis]), "sweep.csv")
         csv_button(lambda: _curves(found, axis), "sweep-curves.csv", "Download curves")
-    _finish(found, [axis], point or curve)
+    _finish(found, [axis], len(values), point or curve)
 
 
 def two_settings() -> None:
@@ -63,7 +64,7 @@ def two_settings() -> None:
         point = live_chart(map_figure(found, x, y, colour, _HEIGHT + 60), "map", label="A map of outcomes")
     with controls:
         csv_button(lambda: _readable(found, [x, y]), "map.csv")
-    _finish(found, [x, y], point)
+    _finish(found, [x, y], len(x_values) * len(y_values), point)
 
 
 def _offered() -> dict[str, Setting]:
@@ -117,20 +118,25 @@ def _swept(axes: list[tuple[SettingAxis, list[float]]], keep_curves: bool) -> Sw
     )
 
 
-def _finish(found: Sweep, axes: list[SettingAxis], point: list[Any] | None) -> None:
+def _finish(found: Sweep, axes: list[SettingAxis], asked_for: int, point: list[Any] | None) -> None:
     if point and point[0] < len(found.table):
         values = {axis.name: found.table[axis.name].iloc[point[0]] for axis in axes}
         if attempt(lambda scenario: scenario_at(scenario, values)):
             session.open_in_what_if(session.twin_id())
     show_problem()
+    st.caption(" ".join(_notes(found, asked_for)))
+
+
+def _notes(found: Sweep, asked_for: int) -> Iterator[str]:
     recording = session.twin().recording
-    flat = found.table["mean_mg_dl"].nunique() == 1 and len(found.table) > 1
-    st.caption(
-        ("**In this what-if, that changes nothing.** " if flat else "")
-        + f"Figures cover {whole_span(recording).label}. Click a point to open it in What-if. "
-        "This describes outcomes and recommends no dose; far from the recorded doses, they are less certain."
-        + (" The closed loop's own response is not simulated." if recording.therapy == "closed_loop" else "")
-    )
+    if len(found.table) > 1 and found.table["mean_mg_dl"].nunique() == 1:
+        yield "**In this what-if, that changes nothing.**"
+    yield f"Figures cover {whole_span(recording).label}. Click a point to open it in What-if."
+    yield "This describes outcomes and recommends no dose; far from the recorded doses, they are less certain."
+    if len(found.table) < asked_for:
+        yield "Values that contradict another setting are left out."
+    if recording.therapy == "closed_loop":
+        yield "The closed loop's own response is not simulated."
 
 
 def _readable(found: Sweep, axes: list[SettingAxis]) -> pd.DataFrame:

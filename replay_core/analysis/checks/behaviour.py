@@ -12,6 +12,7 @@ from replay_core.engine.loop import execute
 from replay_core.engine.periods import BREAKFAST_HOUR, DINNER_HOUR, LUNCH_HOUR, Stretch, pack_periods
 from replay_core.recording import Bolus, Meal, MealKind, Recording
 from replay_core.twin import Twin
+from replay_core.twinning.priors import daily_units
 from replay_core.units import MINUTES_PER_DAY, Floats
 
 CORRECTED_FROM_MG_DL = 200.0
@@ -96,12 +97,7 @@ class Rules(NamedTuple):
 
 
 def rules_for(twin: Twin) -> Rules:
-    recording = twin.recording
-    daily_units = recording.daily_insulin_units
-    if recording.days < 0.8 and recording.basal_units:
-        # The boluses of a few hours say little about a day. Basal is usually about half of it.
-        daily_units = 2 * recording.basal_units / recording.days
-    return Rules(max(daily_units, _LEAST_DAILY_UNITS), twin.body_weight_kg)
+    return Rules(max(daily_units(twin.recording), _LEAST_DAILY_UNITS), twin.body_weight_kg)
 
 
 def behaviours(twin: Twin, rules: Rules, carb_ratio_g_per_unit: float) -> tuple[Behaviour, ...]:

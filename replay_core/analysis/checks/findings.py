@@ -1,6 +1,7 @@
 """What the measurements mean, as sentences that a clinician can act on."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import Literal, NamedTuple
 
 from replay_core.analysis.checks import limits
@@ -83,10 +84,10 @@ def _behaviour(check: TwinCheck, behaviour: Behaviour, unit: GlucoseUnit) -> dic
             f"Insulin and carbs are out of balance: {worst.part.when} one unit covers {number_text(ratio * own)} g "
             f"in the twin, but the person takes one for {number_text(own)} g.",
         )
-    lasts_min = responses[0].insulin_duration_min
+    lasts_min = median(each.insulin_duration_min for each in responses)
     found["duration"] = (
         limits.INSULIN_DURATION_MIN.level(lasts_min),
-        f"A bolus works for {number_text(lasts_min / 60)} hours in the twin, where 3 to 6 are usual.",
+        f"A bolus works for {number_text(lasts_min / 60)} hours in the twin, where 4 to 7 are usual.",
     )
     if found["insulin"][0] == "good" and check.data.no_basal_share < 1:
         rise = float(behaviour.without_basal[-1])
@@ -125,8 +126,11 @@ def _flag(allowed: Limits, value: float, topic: Topic, text: str) -> Iterator[Fi
 def _fit(check: TwinCheck, unit: GlucoseUnit) -> Iterator[Finding]:
     fit, twin = check.fit, check.twin
     miss = glucose_text(fit.rmse_mg_dl, unit)
-    side = "below" if fit.bias_mg_dl > 0 else "above"
-    text = f"The model alone runs {glucose_text(abs(fit.bias_mg_dl), unit)} {side} the recorded CGM on average."
+    side, missing = ("below", "food") if fit.bias_mg_dl > 0 else ("above", "insulin or exercise")
+    text = (
+        f"The model alone runs {glucose_text(abs(fit.bias_mg_dl), unit)} {side} the recorded CGM on average, "
+        f"as if {missing} were missing from the log."
+    )
     yield from _flag(limits.BIAS_MG_DL, fit.bias_mg_dl, "fit", text)
     text = f"The model's glucose swings are {number_text(fit.swing_ratio)} times the size of the recorded ones."
     if fit.shape_match > limits.MATCHING_SHAPE:
@@ -153,6 +157,12 @@ def _fit(check: TwinCheck, unit: GlucoseUnit) -> Iterator[Finding]:
             f"worse than assuming no change, and misses by {miss}."
         )
         yield from _flag(limits.CHANGE_ERROR, fit.change_error, "fit", text)
+        if limits.LITTLE_EXPLAINED_CHANGE_ERROR < fit.change_error <= limits.CHANGE_ERROR.usual[1]:
+            text = (
+                "The logged meals and insulin explain only a little of the CGM, as is common in daily life. "
+                "Trust a what-if's direction more than its size."
+            )
+            yield Finding("good", "fit", text)
 
 
 def _data(check: TwinCheck) -> Iterator[Finding]:
@@ -168,13 +178,13 @@ def _data(check: TwinCheck) -> Iterator[Finding]:
         yield Finding("care", "data", f"The recording has no {missing}, so nothing in it shows how they act.")
     elif len(data.meals_without_bolus) > 1:
         text = f"{len(data.meals_without_bolus)} of {len(data.meals)} meals have no bolus: doses may be missing."
-        yield from _flag(limits.UNMATCHED_SHARE, len(data.meals_without_bolus) / len(data.meals), "data", text)
+        yield from _flag(limits.MEALS_WITHOUT_BOLUS, len(data.meals_without_bolus) / len(data.meals), "data", text)
     if len(data.boluses_without_meal) > 1:
         text = (
             f"{len(data.boluses_without_meal)} of {len(data.boluses)} boluses have neither a meal nor a high "
             "to explain them: meals may be missing."
         )
-        yield from _flag(limits.UNMATCHED_SHARE, len(data.boluses_without_meal) / len(data.boluses), "data", text)
+        yield from _flag(limits.BOLUSES_WITHOUT_MEAL, len(data.boluses_without_meal) / len(data.boluses), "data", text)
     text = f"There is no basal insulin for {data.no_basal_share:.0%} of the recording: it may be unknown, not zero."
     yield from _flag(limits.NO_BASAL_SHARE, data.no_basal_share, "data", text)
     per_kg = check.rules.daily_units / check.twin.body_weight_kg

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from replay_core.engine.driver import course_for
-from replay_core.engine.scenario import Scenario
+from replay_core.engine.course import Course
 from replay_core.recording import Recording
 from replay_core.twin import Twin
 from replay_core.units import READABLE_MAX_MG_DL, READABLE_MIN_MG_DL, Floats
 
-MODEL_ALONE = Scenario(follow_recording=False)
 CHANGE_OVER_MIN = 120
 # Further than this from any reading, glucose is unknown. It lets a 15-minute sensor count as continuous.
 _NEAR_READING_MIN = 10
@@ -40,7 +38,7 @@ class Fit(NamedTuple):
 
 def model_fit(twin: Twin) -> Fit:
     recording = twin.recording
-    simulated = course_for(twin, MODEL_ALONE).baseline_output
+    simulated = Course(twin).baseline_output
     recorded = recorded_by_minute(recording)
     residuals = _residuals(recording, simulated)
     true_change, model_change = _changes(recorded), _changes(_as_read(simulated))
@@ -48,7 +46,7 @@ def model_fit(twin: Twin) -> Fit:
     true_change, model_change = true_change[known], model_change[known]
     # A day that hardly moves would make any error look large.
     size = max(rms(true_change), _LEAST_CHANGE_MG_DL) if known.any() else math.nan
-    followed = course_for(twin, Scenario()).baseline_output
+    followed = Course(twin, None, twin.disturbance_mg_kg_min).baseline_output if twin.follows_recording else simulated
     return Fit(
         simulated,
         recorded,
@@ -59,7 +57,7 @@ def model_fit(twin: Twin) -> Fit:
         change_error=rms(true_change - model_change) / size,
         swing_ratio=rms(model_change) / size,
         shape_match=float(true_change.dot(model_change)) / max(known.sum() * size * rms(model_change), 1e-9),
-        followed_rmse_mg_dl=rms(_residuals(recording, followed)) if twin.follows_recording else math.nan,
+        followed_rmse_mg_dl=rms(_residuals(recording, followed)),
     )
 
 

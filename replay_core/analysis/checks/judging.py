@@ -11,7 +11,7 @@ from replay_core.twin import Twin
 from replay_core.units import GlucoseUnit
 
 TITLES: dict[Level, str] = {"good": "Good", "care": "Use with care", "unreliable": "Do not rely on it"}
-_PASSED = "Insulin and carbs act within the usual ranges, and nothing in the fit or the recording stands out."
+_PASSED = "Insulin and carbs act within the usual ranges, and the fit and the recording pass their checks."
 
 
 class Verdict(NamedTuple):

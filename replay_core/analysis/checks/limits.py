@@ -23,25 +23,27 @@ INSULIN_STRENGTH = Limits((0.4, 2), (0.2, 3))
 CARB_STRENGTH = Limits((0.25, 2.8), (0.1, 5))
 # The twin's carb ratio, over the one that the person doses by.
 CARB_RATIO = Limits((1 / 3, 3), (1 / 8, 8))
-INSULIN_DURATION_MIN = Limits((120, 480), (45, 720))
+INSULIN_DURATION_MIN = Limits((120, 600), (45, 780))
 TYPICAL_RISE_WITHOUT_BASAL_MG_DL = 110
 RISE_WITHOUT_BASAL_MG_DL = Limits((15, 300))
 FASTING_MG_DL = Limits((70, 220), (50, 350))
 
-BIAS_MG_DL = Limits((-25, 25), (-60, 60))
+BIAS_MG_DL = Limits((-25, 25), (-75, 75))
 # A twin that follows its recording is judged by its changes; one that does not must get the levels right too.
 CHANGE_ERROR = Limits((0, 1), (0, 1.5))
+LITTLE_EXPLAINED_CHANGE_ERROR = 0.85
 RMSE_MG_DL = Limits((0, 30), (0, 60))
 FOLLOWED_RMSE_MG_DL = Limits((0, 15), (0, 30))
-SWING_RATIO = Limits((0.3, 1.7), (0.1, 2.5))
+SWING_RATIO = Limits((0.25, 1.28), (0.1, 2.5))
 # Once the shape is right, unlogged life no longer explains a wrong size.
 MATCHING_SHAPE = 0.85
-MATCHED_SWING_RATIO = Limits((0.68, 1.4), (0.3, 2.5))
+MATCHED_SWING_RATIO = Limits((0.68, 1.28), (0.3, 2.5))
 
 # Where the model predicts changes this well from the logged times, those times are right.
 WELL_EXPLAINED_CHANGE_ERROR = 0.75
 CGM_COVERAGE = Limits((0.7, 1), (0.3, 1))
-UNMATCHED_SHARE = Limits((0, 0.34), (0, 0.75))
+MEALS_WITHOUT_BOLUS = Limits((0, 0.34), (0, 0.75))
+BOLUSES_WITHOUT_MEAL = Limits((0, 0.2), (0, 0.6))
 NO_BASAL_SHARE = Limits((0, 0.5), (0, 0.95))
 DAILY_UNITS_PER_KG = Limits((0.2, 1.5), (0.05, 3))
 # How many times beyond its population range a parameter may lie.

@@ -120,8 +120,10 @@ def _expanded(sources: Iterable[Twin | Source]) -> Iterator[Twin | Source]:
             if not (files := twin_files(source)):
                 raise InputError(f"The folder {name_of(source) or source} has no .json or .pkl twin files.")
             yield from files
-        else:
+        elif isinstance(source, Twin | str | os.PathLike) or hasattr(source, "read"):
             yield source
+        else:
+            raise InputError(f"Give twins, twin files or folders to check, not a {type(source).__name__}.")
 
 
 def source_row(source: Twin | Source) -> Row:
