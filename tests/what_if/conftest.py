@@ -60,7 +60,7 @@ class Page:
         return [error.value.replace("\\", "") for error in self.app.error]
 
     def _check(self):
-        assert not self.app.exception
+        assert not self.app.exception and not any("fault of its own" in error for error in self.errors)
         return self
 
 

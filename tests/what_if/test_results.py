@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from replay_core import CorrectionBolus, HybridClosedLoop, HypoTreatment, Scenario, replay
-from replay_core.storage import BUNDLED_TWINS
+from replay_core.storage import BUNDLED_TWINS, bundled_twin
 from replay_core.units import grams_text, units_text
 
 
@@ -46,12 +46,14 @@ def test_many_days_say_which_span_they_cover(what_if):
     assert "GMI" in page.show(tab="Metrics").text("metrics")
 
 
-def test_an_uncertain_twin_gives_ranges_only_once_something_changes(what_if, adult):
-    strengths = [name for name in adult.theta if name.startswith("SI")]
-    draws = tuple({name: adult.theta[name] * factor for name in strengths} for factor in (0.7, 0.9, 1.1, 1.4))
-    page = what_if(twin=replace(adult, uncertainty=draws))
+def test_an_uncertain_twin_gives_ranges_only_once_something_changes(what_if):
+    twin = bundled_twin("night-lows")
+    strengths = [name for name in twin.theta if name.startswith("SI")]
+    draws = tuple({name: twin.theta[name] * factor for name in strengths} for factor in (0.7, 0.9, 1.1, 1.4))
+    page = what_if(twin=replace(twin, uncertainty=draws)).set("day", 5)
     assert "likely" not in page.text("headline")
     assert "likely" in page.set("bolus_scale", 70).text("headline")
+    assert "likely" in page.set("view", "all").text("headline")
 
 
 def test_three_pins_are_compared_under_their_names_as_text(what_if):

@@ -32,7 +32,7 @@ def _figure(shown: Comparison) -> dict[str, Any]:
     if shown.view == "profile":
         return agp_figure(shown.what_if, shown.baseline, **options)
     if shown.band is not None:
-        options["band"] = (shown.band.low[shown.first :], shown.band.high[shown.first :])
+        options["band"] = (shown.band.low, shown.band.high)
     if page_state().on_board:
         options["height"] = _LEAST_WITH_LAYERS_PX
         options["insulin_layers"] = insulin_layers(shown.what_if, shown.first, shown.last)

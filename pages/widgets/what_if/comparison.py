@@ -51,7 +51,7 @@ class Comparison:
 
     @cached_property
     def band(self) -> Band | None:
-        return what_if_band(self.twin, self.scenario, last=self.last) if self.curve_changed else None
+        return what_if_band(self.twin, self.scenario, self.first, self.last) if self.curve_changed else None
 
     @cached_property
     def asks_something(self) -> bool:
