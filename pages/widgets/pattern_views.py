@@ -119,7 +119,7 @@ def meals_view(runs: Sequence[Replay]) -> None:
         f"At the meal, median, {unit}": lambda each: glucose_number(each.start_mg_dl, unit),
         "Peak within 4 hours": lambda each: glucose_number(each.peak_mg_dl, unit),
         "After 4 hours": lambda each: glucose_number(each.end_mg_dl, unit),
-        "Meals with a low within 4 hours": lambda each: each.then_low,
+        "Meals with a low 1 to 4 hours after": lambda each: each.then_low,
     }
     _table(
         ["", *(kind.capitalize() for kind in responses)],

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay_core.analysis.events import lows
-from replay_core.analysis.patterns import MEAL_ACTS_MIN, SMALLEST_FOOD_G, TOO_RECENT_MIN
+from replay_core.analysis.patterns import MEAL_ACTS_MIN, SMALLEST_FOOD_G
 from replay_core.engine.result import Replay
 from replay_core.readers.kinds import SAME_SITTING_MIN
 from replay_core.units import Floats
 
 MEALS = ("breakfast", "lunch", "dinner", "snack")
 OFFSETS_MIN = np.arange(-60, MEAL_ACTS_MIN + 61, 5)
+# A low that is over by then came before the meal.
+_OWN_LOW_FROM_MIN = 60
 
 
 class MealResponse(NamedTuple):
@@ -49,8 +51,8 @@ def meal_response(result: Replay, minutes: NDArray[np.int64]) -> MealResponse:
     median = np.ma.median(np.ma.masked_invalid(curves), axis=0).filled(np.nan)
     start, end = np.searchsorted(OFFSETS_MIN, [0, MEAL_ACTS_MIN])
     peak = float(np.median(np.nanmax(curves[:, start : end + 1], axis=1)))
-    low_starts = [low.start for low in lows(result.output)]
-    first, last = (np.searchsorted(low_starts, minutes + ahead) for ahead in (TOO_RECENT_MIN, MEAL_ACTS_MIN))
-    return MealResponse(
-        minutes, curves, median, float(median[start]), peak, float(median[end]), int((last > first).sum())
-    )
+    found = lows(result.output)
+    over = np.searchsorted([low.end for low in found], minutes + _OWN_LOW_FROM_MIN, side="right")
+    begun = np.searchsorted([low.start for low in found], minutes + MEAL_ACTS_MIN)
+    then_low = int((begun > over).sum())
+    return MealResponse(minutes, curves, median, float(median[start]), peak, float(median[end]), then_low)

@@ -173,7 +173,7 @@ def _treatment_marks(baseline: Replay, shift: float) -> Trace:
 
 def meals_figure(recording: Recording, responses: Mapping[str, Sequence[MealResponse]], unit: GlucoseUnit) -> Figure:
     """A panel for each kind of meal. Each has the baseline's response, then any what-if's."""
-    layout = theme.layout(430, yaxis=theme.glucose_axis(unit), hovermode="closest", shapes=[], annotations=[])
+    layout = theme.layout(400, yaxis=theme.glucose_axis(unit), hovermode="closest", shapes=[], annotations=[])
     traces = []
     for index, (kind, runs) in enumerate(responses.items()):
         number = str(index + 1) if index else ""

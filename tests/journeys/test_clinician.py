@@ -31,7 +31,7 @@ def scale_setting(visitor, title, factor):
 
 def download(visitor, label, folder):
     with visitor.page.expect_download(timeout=WAIT_MS) as started:
-        visitor.page.get_by_role("button", name=label).click()
+        visitor.page.get_by_role("button", name=label).first.click()
     started.value.save_as(folder / started.value.suggested_filename)
     return folder / started.value.suggested_filename
 
@@ -89,7 +89,7 @@ def test_from_a_file_to_a_report_and_back(start_server, new_page, visit, settle,
     assert "mg/dL" not in page.locator(".st-key-what_if").inner_text()
     assert "?" not in page.url
 
-    visitor.click("Save or load")
+    visitor.click("Report and files")
     report, scenario = download(visitor, "Report for", tmp_path), download(visitor, "Scenario (JSON)", tmp_path)
     paper = new_page()
     paper.goto(report.as_uri())
@@ -104,7 +104,7 @@ def test_from_a_file_to_a_report_and_back(start_server, new_page, visit, settle,
     page.locator(".st-key-twin_picker input").click()
     visitor.click("Visit (folder)")
     visitor.click("All days")
-    visitor.click("Save or load")
+    visitor.click("Report and files")
     page.locator("input[type=file]").set_input_files(scenario)
     expect(page.locator(".headline .sentence")).to_have_text(result[0], timeout=WAIT_MS)
     assert figures(page) == result
