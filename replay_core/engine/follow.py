@@ -1,6 +1,7 @@
 """The disturbance: the extra glucose flux that makes a twin's baseline reproduce its recorded CGM."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replay_core.engine.course import Course
 from replay_core.engine.layout import Plan
@@ -15,6 +16,8 @@ _SMOOTHING_MIN = 9.0
 _SLOPE_LASTS_MIN = 15.0
 _ERROR_LASTS_MIN = 180.0
 _LONGEST_CADENCE_MIN = 15.0
+# Smoothing must not turn a severe low into a mild one, so those readings count for more: (mg/dL, weights).
+_WEIGHT_BY_LEVEL = ((52.0, 62.0), (11.0, 1.0))
 _GAP_MIN = 30.0
 _GAP_FLOOR_MG_DL = 80.0
 _GAP_CEILING_MG_DL = HIGH_MG_DL - 5
@@ -38,26 +41,29 @@ def disturbance_for(twin: Twin) -> Floats:
 
 
 def _through_readings(recording: Recording, modelled: Floats) -> Floats:
-    """The model's curve, bent smoothly onto the readings. In a gap it adds no low or high that was not seen."""
-    minutes, readings = recording.glucose_minute.astype(int), recording.glucose_mg_dl
+    """The readings, smoothed. In a gap, the model's curve bent to meet them, with no low or high that was not seen."""
     if len(modelled) < 3:
         return modelled
     # A replay starts at the first reading, whenever that was taken.
-    minutes, readings = np.append(0, minutes), np.append(readings[0], readings)
+    minutes = np.append(0, recording.glucose_minute.astype(int))
+    readings = np.append(recording.glucose_mg_dl[0], recording.glucose_mg_dl)
     spacing = np.diff(minutes, append=minutes[-1] + _LONGEST_CADENCE_MIN)
-    stands_for_min = np.clip(spacing, 1, _LONGEST_CADENCE_MIN)
-    stands_for_min[0] = 1e9
-    curve = modelled + _smoothed(minutes, readings - modelled[minutes], stands_for_min)
+    weights = np.clip(spacing, 1, _LONGEST_CADENCE_MIN) * np.interp(readings, *_WEIGHT_BY_LEVEL)
+    weights[0] = 1e9
 
-    every_minute = np.arange(len(curve))
-    in_gap = spacing[np.searchsorted(minutes, every_minute, side="right") - 1] > _GAP_MIN
-    straight = np.interp(every_minute, minutes, curve[minutes])
-    bounded = np.clip(curve, np.minimum(straight, _GAP_FLOOR_MG_DL), np.maximum(straight, _GAP_CEILING_MG_DL))
-    return np.where(in_gap, bounded, curve)
+    in_gap = spacing[np.searchsorted(minutes, np.arange(len(modelled)), side="right") - 1] > _GAP_MIN
+    if len(unseen := np.flatnonzero(in_gap)):
+        bent = modelled + _smoothed(minutes, readings - modelled[minutes], weights)
+        straight = np.interp(unseen, minutes, readings)
+        bridge = bent[unseen].clip(np.minimum(straight, _GAP_FLOOR_MG_DL), np.maximum(straight, _GAP_CEILING_MG_DL))
+        minutes, readings = np.append(minutes, unseen), np.append(readings, bridge)
+        weights = np.append(weights, np.ones(len(unseen)))
+    level = np.median(readings)
+    return level + _smoothed(minutes, readings - level, weights)
 
 
-def _smoothed(minutes: Floats, errors: Floats, weights: Floats) -> Floats:
-    """The curve, at each minute, that best trades distance from `errors` against its curvature, slope and size."""
+def _smoothed(minutes: NDArray[np.int64], values: Floats, weights: Floats) -> Floats:
+    """The curve, at each minute, that best trades distance from `values` against its curvature, slope and size."""
     from scipy.linalg import solveh_banded  # Slow to import, and a twin that stores its disturbance does not need it.
 
     bending = _SMOOTHING_MIN**4
@@ -71,4 +77,4 @@ def _smoothed(minutes: Floats, errors: Floats, weights: Floats) -> Floats:
             bands[: len(difference) - offset, offset : offset + places] += (
                 stiffness * factor * difference[offset:, None]
             )
-    return solveh_banded(bands, np.bincount(minutes, weights * errors), lower=True)
+    return solveh_banded(bands, np.bincount(minutes, weights * values), lower=True)

@@ -19,7 +19,7 @@ from replay_core.units import Floats
 HALF_DOUBT_MG_DL = 28.0
 _DOUBT_STEEPNESS = 12
 # A short recording can be fitted closely by luck, so this much of a poorly explained one is counted in.
-_ASSUMED_DAYS, _ASSUMED_MISS_MG_DL = 0.25, 45.0
+_ASSUMED_DAYS, _ASSUMED_MISS_MG_DL = 0.1, 45.0
 # The model's own faults do not average out, so more days than this sharpen nothing.
 _MOST_DAYS_BELIEVED = 7
 _FACTOR_PULL_SPREAD, _FALLBACK_PULL_SPREAD = 0.04, 0.1
@@ -48,9 +48,9 @@ def estimate(twin: Twin, stated: Stated, progress: Callable[[float], object]) ->
     problem = _Problem(twin, stated)
     start = np.zeros(len(problem.names))
     problem.expect(Noise(), start, doubt=0.0)
-    first = least_squares(problem.residuals, start, ftol=1e-2).x
+    first = least_squares(problem.residuals, start, ftol=3e-2).x
     progress(0.4)
-    errors = problem.readings.errors(problem.trials.run(problem.theta(first))[0])
+    errors = problem.readings.errors(problem.trials.glucose(problem.trials.pack(problem.theta(first))))
     problem.expect(problem.readings.likeliest_noise(errors, problem.mg_dl_per_gram(first)), first, _doubt(errors))
     progress(0.5)
     found = least_squares(problem.residuals, first, ftol=1e-3)
@@ -109,14 +109,15 @@ class _Problem:
     def residuals(self, scores: Floats) -> Floats:
         """The priors', then the pulls towards the fallbacks, then the data's."""
         theta = self.theta(scores)
-        output, factor = self.trials.run(theta)
+        periods = self.trials.pack(theta)
         sensitivity = (theta["SI_B"] * theta["SI_L"] * theta["SI_D"]) ** (1 / 3)
         balance = math.log(theta["f"] * self._ratio.typical / sensitivity / priors.BALANCE.typical)
-        factor_miss = math.log(factor / self._factor)
+        factor_counts = self._factor_weight or self._doubt
+        factor_miss = math.log(self.trials.correction_factor(periods) / self._factor) if factor_counts else 0.0
         beliefs = [balance / self._ratio.spread, factor_miss * self._factor_weight]
         pulls = [math.log(theta[name] / value) / _FALLBACK_PULL_SPREAD for name, value in priors.FALLBACK.items()]
         pulls.append(factor_miss / _FACTOR_PULL_SPREAD)
-        surprises, _ = self.readings.surprises(self.readings.errors(output), self._variances)
+        surprises, _ = self.readings.surprises(self.readings.errors(self.trials.glucose(periods)), self._variances)
         return np.concatenate([scores, beliefs, self._doubt * np.array(pulls), self._data_weight * surprises])
 
     def covariance(self, jacobian: Floats) -> Floats:
@@ -130,5 +131,5 @@ class _Problem:
         return covariance
 
     def _values(self, scores: Floats) -> list[float]:
-        logged, rhythm = np.split(np.clip(scores, -_SCORE_LIMIT, _SCORE_LIMIT), [len(self._typical)])
+        logged, rhythm = scores[: len(self._typical)].clip(-_SCORE_LIMIT, _SCORE_LIMIT), scores[len(self._typical) :]
         return [*(self._typical * np.exp(self._spread * logged)).tolist(), *(self._rhythm_spread * rhythm).tolist()]

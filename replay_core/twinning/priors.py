@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from replay_core.parameters import RHYTHM_NAMES, Theta, describe
+from replay_core.parameters import RHYTHM_NAMES, Theta, describe, names_in
 from replay_core.recording import Recording
 from replay_core.twin import Twin
 
@@ -47,11 +47,13 @@ BALANCE = Prior(1.05e4, 0.35)
 STATED_SPREAD = 0.2
 
 # Where the recording cannot be believed about them, the parameters that decide what a dose or a rescue does.
-FALLBACK = {"SG": 0.003, "slow": 0.3, "kempt": 0.12, "late": 0.25, "kabs_H": 0.04}
+FALLBACK = {"SG": 0.003, "slow": 0.3, "kempt": 0.18, "late": 0.25, "kabs_H": 0.06}
 FALLBACK_SHARE_OF_1800_RULE = 0.55
 FALLBACK_RISK = 0.2
 
-_KINDS = {"SI": "BLD", "kabs": "BLDSH", "beta": "BLDS"}
+_ESTIMATED = [
+    (name, stem, describe(name).most) for name in names_in("multi-meal") if (stem := name.partition("_")[0]) in PRIORS
+]
 
 
 def daily_units(recording: Recording) -> float:
@@ -67,12 +69,9 @@ def priors_for(recording: Recording, body_weight_kg: float) -> dict[str, Prior]:
 
 def theta_from(values: Theta) -> dict[str, float]:
     """The model's parameters, within their limits, from a value for each prior."""
-    theta = {name: value for name, value in values.items() if name in RHYTHM_NAMES}
-    for name, value in values.items():
-        if "_" not in name:
-            most = describe(name).most
-            for full_name in [f"{name}_{kind}" for kind in _KINDS[name]] if name in _KINDS else [name]:
-                theta[full_name] = min(value * (values.get(full_name, 1.0) if name in _KINDS else 1.0), most)
+    theta = {name: values[name] for name in RHYTHM_NAMES}
+    for name, stem, most in _ESTIMATED:
+        theta[name] = min(values[stem] * (values.get(name, 1.0) if name != stem else 1.0), most)
     return theta
 
 
