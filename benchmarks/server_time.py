@@ -1,6 +1,6 @@
-"""The server's time for one change on the What-if page, alone and with 30 visitors at once.
+"""The server's time for one change on the What-if page.
 
-Visitors speak Streamlit's own protocol to a real server that this script starts, so no browser's time is counted.
+A visitor speaks Streamlit's own protocol to a real server that this script starts, so no browser's time is counted.
 Run: python benchmarks/server_time.py
 """
 
@@ -29,8 +29,6 @@ from replay_core import Twin, save_twin
 from replay_core.storage import bundled_twin
 
 CHANGES = 30
-VISITORS = 30
-PAUSE_S = 2.0
 BUSY = {"callbacks": '[{"type":"CorrectionBolus"},{"type":"HypoTreatment"}]', "sensor": '{"type":"Vettoretti19CGM"}'}
 POLICY_SWITCHES = ("CorrectionBolus", "HypoTreatment", "sensor")
 
@@ -89,21 +87,6 @@ async def measure(name: str, server: psutil.Process, visitor: Visitor, key: str,
     return statistics.median(waits_s)
 
 
-async def crowd(address: str, percents: list[int]) -> None:
-    async def explore(place: int, visitor: Visitor) -> list[float]:
-        waits_s = []
-        for percent, pause_s in zip(percents[:8], np.random.default_rng(place).uniform(0, 2 * PAUSE_S, 8), strict=True):
-            await asyncio.sleep(pause_s)
-            waits_s.append(await visitor.run("bolus_scale", percent))
-        return waits_s
-
-    started = time.perf_counter()
-    visitors = await asyncio.gather(*(arrive(address, twin="adult") for _ in range(VISITORS)))
-    print(f"\n{VISITORS} visitors arriving together: all served in {time.perf_counter() - started:.1f} s")
-    median, slow = 1000 * np.percentile(await asyncio.gather(*map(explore, range(VISITORS), visitors)), [50, 95])
-    print(f"each moving the slider about every {PAUSE_S:g} s: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
-
-
 async def main(address: str, server: psutil.Process) -> None:
     percents = list(range(50, 150, 5))
     print(f"{'Both policies and the sensor on':52} {'wait ms':>7} {'CPU ms':>7}")
@@ -129,7 +112,6 @@ async def main(address: str, server: psutil.Process) -> None:
     await visitor.run("view", ["All days"])
     await measure("all 98 days: bolus slider", server, visitor, "bolus_scale", percents)
     print(f"14 days take {fortnight_s / day_s:.1f}× a day's time")
-    await crowd(address, percents)
 
 
 def repeated(twin: Twin, times: int) -> Twin:

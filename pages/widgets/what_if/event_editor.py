@@ -9,6 +9,7 @@ import streamlit as st
 from pages.widgets import session
 from pages.widgets.scenario_state import attempt, change
 from pages.widgets.what_if.event_rows import Event, EventRow, added_id, event_rows, with_event, with_kind
+from pages.widgets.what_if.idle import MEAL_BOLUS_KINDS
 from pages.widgets.what_if.state import bound, page_state, wired
 from replay_core import Bolus, Meal, Recording
 from replay_core.analysis.spans import day_of
@@ -48,17 +49,17 @@ def choose_event_near(what: str, minute: int) -> int | None:
 
     def distance_min(row: EventRow) -> float:
         event = row.shown
-        if isinstance(event, Meal) or event.kind in ("correction", "automatic"):
-            return abs(event.minute - minute)
-        moved = min(max(event.minute + scenario.meal_bolus_shift_min, 0), recording.minutes)
-        later = [moved + scenario.split_delay_min] if scenario.split_share else []
-        return min(abs(drawn - minute) for drawn in (moved, *later, event.minute))
+        drawn: list[float] = [event.minute, (row.recorded or event).minute]
+        if isinstance(event, Bolus) and event.kind in MEAL_BOLUS_KINDS:
+            moved = min(max(event.minute + scenario.meal_bolus_shift_min, 0), recording.minutes)
+            drawn += [moved, moved + scenario.split_delay_min * bool(scenario.split_share)]
+        return min(abs(each - minute) for each in drawn)
 
     rows = [row for row in event_rows(recording, scenario, 0, recording.minutes) if row.id.startswith(what)]
     row = min(rows, key=lambda each: (distance_min(each), each.is_automatic), default=None)
     if row is None or distance_min(row) > _CLICK_REACH_MIN:
         state.tab = "Actions"
-        st.toast("A policy gave that one. Change the policy's settings to change it.")
+        st.toast("Only recorded or added meals and boluses can be edited. What a policy gave follows its settings.")
         return None
     state.tab, state.chosen_event = "Edit", row.id
     return row.shown.minute

@@ -106,7 +106,7 @@ def _tiles(shown: Comparison) -> str:
             f'<tr class="likely" title="Where 90% of the twin\'s plausible versions fall">{"".join(likely)}</tr>'
         )
     for place, name in enumerate(shown.pins):
-        cells = "".join(f"<td>{escape(rows[key].values[2 + place])}</td>" for key in _METRICS)
+        cells = "".join(f"<td>{escape(_without_unit(rows[key].values[2 + place])[0])}</td>" for key in _METRICS)
         lines.append(f'<tr class="pin"><th scope="row" title="{escape(name)}">{escape(name)}</th>{cells}</tr>')
     return f'<table class="tiles">{"".join(lines)}</table>'
 

@@ -37,8 +37,8 @@ def pins_menu() -> None:
 
 def check_name(name: str) -> str | None:
     """What is wrong with this name for a pin, if anything."""
-    if not name.strip() or len(name) > MAX_NAME_LENGTH:
-        return f"A pin's name must have 1 to {MAX_NAME_LENGTH} characters."
+    if not name.strip() or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        return f"A pin's name must have 1 to {MAX_NAME_LENGTH} printable characters."
     return "The chart already has a line of that name. Choose another." if name.lower() in _TAKEN_NAMES else None
 
 
