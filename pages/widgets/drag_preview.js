@@ -8,36 +8,45 @@ const STYLE = `
   .previewing .scatterlayer > :is(.traceband, .tracesensor, .traceactions, .tracebolus, .tracemeal, .tracepump-count,
     [class*="traceinsulin-"], [class*="tracecarbs-"]) { opacity: 0.15 !important; }
   .live-chart { position: relative; }
-  .previewing::after { content: attr(data-preview); position: absolute; top: 2.6em; right: 3em; font-weight: 600; }
+  .previewing::after { content: attr(data-preview); position: absolute; top: 3.6em; right: 3em; font-weight: 600; }
 `;
 
-let preview, restore;
+let preview;
+// What Python last sent for each element that the preview has written over, and what the preview wrote.
+const covered = new Map();
+
+const read = (element) => element.getAttribute("d") ?? element.textContent;
+const write = (element, value) =>
+  element.hasAttribute("d") ? element.setAttribute("d", value) : (element.textContent = value);
+
+function cover(element, value) {
+  const [original, written] = covered.get(element) ?? [];
+  covered.set(element, [read(element) === written ? original : read(element), value]);
+  write(element, value);
+}
+
+function uncover() {
+  covered.forEach(([original, written], element) => read(element) === written && write(element, original));
+  covered.clear();
+  document.querySelector(".previewing")?.classList.remove("previewing");
+}
 
 function follow() {
   const slider = document.querySelector(SLIDER);
   const chart = document.querySelector(`.live-chart[data-key="${CSS.escape(preview.chart)}"]`);
-  const line = chart?.querySelector(".tracewhat-if .js-line");
+  const lines = chart?.querySelectorAll(".tracewhat-if .js-line");
   const percent = Number(slider?.querySelector("input[type=range]")?.value);
   const index = preview.percents.indexOf(percent);
   const inUse = slider?.matches(":focus-within, :active");
-  restore?.();
-  restore = undefined;
-  if (!line || index < 0 || !inUse || Math.abs(percent - 100 * chart.layout.meta.bolus_scale) < 0.01) return;
-
+  if (!lines?.length || index < 0 || !inUse || Math.abs(percent - 100 * chart.layout.meta.bolus_scale) < 0.01) {
+    return uncover();
+  }
   const { xaxis, yaxis } = chart._fullLayout;
   const points = preview.curves[index].map((level, at) => `${xaxis.c2p(preview.ms[at])},${yaxis.c2p(level)}`);
-  const lines = [...line.parentNode.children].map((path) => [path, path.getAttribute("d")]);
-  const figures = [...document.querySelectorAll(".live-in-range")].map((figure) => [figure, figure.textContent]);
-  const shown = `M${points.join("L")}`;
-  lines.forEach(([path]) => path.setAttribute("d", shown));
-  figures.forEach(([figure]) => (figure.textContent = preview.inRange[index]));
+  lines.forEach((line) => cover(line, `M${points.join("L")}`));
+  document.querySelectorAll(".live-in-range").forEach((figure) => cover(figure, preview.inRange[index]));
   chart.dataset.preview = `Boluses at ${percent}%: time in range ${preview.inRange[index]}`;
-  chart.classList.add("previewing");
-  restore = () => {
-    lines.forEach(([path, drawn]) => path.getAttribute("d") === shown && path.setAttribute("d", drawn));
-    figures.forEach(([figure, text]) => (figure.textContent = text));
-    chart.classList.remove("previewing");
-  };
+  chart.classList.toggle("previewing", true);
 }
 
 export default function ({ data, parentElement }) {
@@ -52,6 +61,6 @@ export default function ({ data, parentElement }) {
   return (parentElement.stopPreview = () => {
     moved.disconnect();
     document.removeEventListener("live-chart-drawn", follow);
-    restore?.();
+    uncover();
   });
 }

@@ -1,13 +1,21 @@
 // Draws the figure that Python sent into one Plotly chart that outlives reruns.
 
 const PLAY_MS = 8000;
+const HOME = { width: 16, height: 16, path: "M8 1L0 9h2v6h4v-5h4v5h4V9h2z" };
 const CONFIG = {
   displaylogo: false,
   showSendToCloud: false,
   showTips: false,
-  modeBarButtons: [["zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]],
-  doubleClick: "autosize",
+  // Plotly's own reset goes back to the first figure that the chart held, which may be of another day.
+  doubleClick: false,
+  modeBarButtons: [["zoomIn2d", "zoomOut2d", { name: "Reset zoom", icon: HOME, click: resetZoom }, "toImage"]],
 };
+const TALLEST_FILL = 0.7; // Of the width.
+
+function resetZoom(chart) {
+  chart.resets = (chart.resets ?? 0) + 1;
+  draw(chart);
+}
 
 function loadPlotly(url) {
   return (window.liveChartPlotly ??= new Promise((resolve, reject) => {
@@ -60,8 +68,10 @@ async function draw(chart) {
   const isNew = !chart.layout;
   chart.dataset.key = key;
   chart.setAttribute("aria-label", label);
-  const size = { width: chart.clientWidth || undefined, height: Math.max(height, innerHeight - (fillBelow ?? Infinity)) };
-  const layout = { uirevision: "kept", ...figure.layout, ...size };
+  const width = chart.clientWidth;
+  const filled = Math.min(innerHeight - (fillBelow ?? Infinity), TALLEST_FILL * width);
+  const uirevision = `${figure.layout.uirevision} ${chart.resets}`;
+  const layout = { ...figure.layout, uirevision, width: width || undefined, height: Math.max(height, filled) };
   figure.data.filter(isDots).forEach((trace) => (trace.marker.maxdisplayed = 1));
   await Plotly.react(chart, figure.data, layout, CONFIG);
   if (isNew) listen(chart);
@@ -97,13 +107,16 @@ function listen(chart) {
     const clickable = chart.layout.meta?.clickable;
     if (clickable === false) return undefined;
     const box = chart.getBoundingClientRect();
+    const [left, top] = [event.clientX - box.left, event.clientY - box.top];
     const distance = ({ xaxis, yaxis, x, y }) =>
-      Math.hypot(box.left + xaxis._offset + xaxis.d2p(x) - event.clientX, box.top + yaxis._offset + yaxis.d2p(y) - event.clientY);
-    const [point] = points.filter((each) => clickable || each.customdata != null).sort((a, b) => distance(a) - distance(b));
+      Math.hypot(xaxis._offset + xaxis.d2p(x) - left, yaxis._offset + yaxis.d2p(y) - top);
+    const candidates = points.filter((each) => clickable || each.customdata != null);
+    const [point] = candidates.sort((a, b) => distance(a) - distance(b));
     return point && (point.customdata ?? { x: point.x, y: point.y });
   };
   const showCursor = (cursor) => chart.querySelectorAll(".nsewdrag").forEach((area) => (area.style.cursor = cursor));
   chart.on("plotly_hover", (found) => showCursor(pick(found) === undefined ? "" : "pointer"));
+  chart.on("plotly_doubleclick", () => setTimeout(resetZoom, 0, chart));
   chart.on("plotly_unhover", () => showCursor(""));
   chart.on("plotly_click", (found) => {
     const value = pick(found);

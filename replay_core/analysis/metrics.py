@@ -107,18 +107,21 @@ def replay_metrics(replay: Replay, first: int = 0, last: int | None = None) -> M
     )
 
 
+def treatments_left_out(replay: Replay) -> set[tuple[int, float]]:
+    """The minute and grams of each recorded treatment that was not eaten at its time."""
+    return {
+        (action["k"], action["carbs_g"])
+        for action in (replay.actions if replay.scenario.treatments else ())
+        if action["callback"] == RecordedTreatments.name and action["event"] != "eaten later"
+    }
+
+
 def _unlogged_rescue_g(replay: Replay, first: int, last: int) -> float:
     """Treatments that exist only in the disturbance. One that is eaten later is a meal by then, and counts as such."""
     listed = replay.plan.treatments
     due = listed[(listed["meal"] < 0) & (listed["trigger_mg_dl"] >= 0)]
     due = due[(first <= due["minute"]) & (due["minute"] < last)]
-    if not len(due):
-        return 0.0
-    left_out = {
-        (action["k"], action["carbs_g"])
-        for action in replay.actions
-        if action["callback"] == RecordedTreatments.name and action["event"] != "eaten later"
-    }
+    left_out = treatments_left_out(replay) if len(due) else set()
     return sum(grams for minute, grams in due[["minute", "grams"]].tolist() if (max(minute, 1), grams) not in left_out)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from replay_core.analysis.checks import beyond_recording
 from replay_core.analysis.events import SHORTEST_MIN, Episode, lows
-from replay_core.analysis.metrics import BANDS, Metrics, band_counts
+from replay_core.analysis.metrics import BANDS, Metrics, band_counts, treatments_left_out
 from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN, bounds, moment_text
 from replay_core.analysis.uncertainty import Band, central_range
 from replay_core.analysis.wording import UNCHANGED, count_text, scenario_title
 from replay_core.engine.policies.closed_loop import HybridClosedLoop
 from replay_core.engine.result import Replay
+from replay_core.engine.treatments import WAIT_MIN
 from replay_core.units import (
     MINUTES_PER_DAY,
     READABLE_MAX_MG_DL,
@@ -86,15 +87,22 @@ def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: in
             or low.extreme_mg_dl <= min(other.extreme_mg_dl for other in same) - DEEPER_MG_DL
         ):
             worsened.append(low)
-    verb, found = ("Adds", added) if added else ("Worsens", worsened)
-    if not found:
+    if not added and not worsened:
         return ""
-    worst: Episode = min(found, key=lambda low: low.extreme_mg_dl)
+    worst = min(added + worsened, key=lambda low: low.extreme_mg_dl)
     recording = what_if.recording
     many_days = last - first > ONE_DAY_UP_TO_MIN
     when = f"on {moment_text(recording, worst.start)}" if many_days else f"at {recording.time_at(worst.start):%H:%M}"
-    which = "a low" if len(found) == 1 else f"{len(found)} lows, the deepest"
-    return f"{verb} {which} {when}, {worst.extreme_text(unit)}."
+    what = " and ".join(
+        f"{verb} {'a low' if len(found) == 1 else f'{len(found)} lows'}"
+        for verb, found in (("adds", added), ("worsens", worsened))
+        if found
+    )
+    which = ", the deepest" if len(added + worsened) > 1 else ""
+    # Without this, less insulin that brings a low looks like a fault.
+    left_out = any(worst.start - WAIT_MIN <= minute < worst.start for minute, _ in treatments_left_out(what_if))
+    why = ", after earlier rescue carbs were left out" if left_out else ""
+    return f"{what.capitalize()}{which} {when}, {worst.extreme_text(unit)}{why}."
 
 
 def _matched(before: Sequence[Episode], after: Sequence[Episode]) -> dict[Episode, list[Episode]]:
@@ -179,8 +187,12 @@ def metric_rows(columns: Sequence[Metrics], unit: GlucoseUnit = "mg/dL") -> list
 def likely_ranges(
     band: Band, what_if: Replay, unit: GlucoseUnit = "mg/dL", first: int = 0, last: int | None = None
 ) -> dict[str, str]:
-    """The 90% range of the headline metrics, by MetricRow key: "55–61%". One with no width is left out."""
-    curves = np.vstack([what_if.output[first:last], band.curves[:, first:last]])
+    """The 90% range of the headline metrics, by MetricRow key: "55–61%". One with no width is left out.
+
+    The band may cover the whole recording or only the span.
+    """
+    members = band.curves[:, first:last] if band.curves.shape[1] == len(what_if.output) else band.curves
+    curves = np.vstack([what_if.output[first:last], members])
     shares = 100 * band_counts(curves) / curves.shape[1]
     by_key = {"in_range": shares[:, 2], "below": shares[:, :2].sum(axis=1), "above": shares[:, 3:5].sum(axis=1)}
     by_key |= {"mean": curves.mean(axis=1), "lowest": curves.min(axis=1)}

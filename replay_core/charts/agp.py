@@ -35,13 +35,13 @@ def agp_figure(
         if median["uid"] == "baseline":
             spreads += _pair("baseline-outer", "Baseline 5–95%", p5, p95, {"color": theme.BASELINE, "width": 1})
         elif median["uid"] == "what-if":
-            for uid, name, low, high, alpha in (("inner", "25–75%", p25, p75, 0.25), ("outer", "5–95%", p5, p95, 0.12)):
+            for uid, name, low, high, alpha in (("inner", "25–75%", p25, p75, 0.3), ("outer", "5–95%", p5, p95, 0.16)):
                 lower, upper = _pair(uid, f"What-if {name}", low, high, {"width": 0})
                 spreads[:0] = lower, upper | {"fill": "tonexty", "fillcolor": theme.faded(theme.WHAT_IF, alpha)}
     clock = {"tickformat": "%H:%M", "hoverformat": "%H:%M", "dtick": 3 * 3_600_000, "tick0": _MIDNIGHT}
     layout = theme.layout(
         height,
-        xaxis=theme.axis(type="date", range=[_MIDNIGHT, _NEXT_MIDNIGHT], fixedrange=True, spikethickness=1, **clock),
+        xaxis=theme.axis(type="date", range=[_MIDNIGHT, _NEXT_MIDNIGHT], fixedrange=True, showspikes=False, **clock),
         yaxis=theme.glucose_axis(unit),
         shapes=[theme.target_band(unit)],
         hovermode="x unified",

@@ -67,13 +67,18 @@ def insulin_panel(timeline: Timeline, layers: Sequence[Layer], what_if: Replay) 
     }
     traces, most = _stack(timeline, layers, "insulin", STILL_TO_ACT, theme.WHAT_IF)
     return Panel(
-        1.5, 0.35, _amount_axis("Insulin on<br>board, units", _round_up(max(most, counted.max()))), [*traces, pump_line]
+        1.5, 0.3, _amount_axis("Insulin on<br>board, units", _round_up(max(most, counted.max()))), [*traces, pump_line]
     )
 
 
 def carb_panel(timeline: Timeline, layers: Sequence[Layer]) -> Panel:
     traces, most = _stack(timeline, layers, "carbs", CARBS_TO_ABSORB, theme.CARBS)
-    return Panel(1.5, 0.2, _amount_axis("Carbs on<br>board, g", _round_up(most)), traces)
+    return Panel(
+        1.5,
+        0.12,
+        _amount_axis("Carbs on<br>board, g", _round_up(most)),
+        [trace | {"showlegend": False} for trace in traces],
+    )
 
 
 def _rate_trace(timeline: Timeline, rates: Floats, uid: str, name: str, look: dict[str, Any]) -> theme.Trace:
@@ -95,13 +100,14 @@ def _stack(
     traces: list[theme.Trace] = []
     drawn = slice(timeline.end - timeline.first)
     below = np.zeros(timeline.minutes)
+    in_legend = min(layers, key=lambda layer: (not layer.values[drawn].any(), bool(layer.by)))
     for index, layer in enumerate(layers):
         above = below + layer.values
         times, heights = timeline.outline(below[drawn], above[drawn], _LAYER_POINTS)
         shade = theme.faded(theme.ACTION if layer.by else colour, _LAYER_SHADES[index % len(_LAYER_SHADES)])
         if times:
             traces.append(
-                {"uid": f"{uid}-{index}", "name": name, "legendgroup": uid, "showlegend": not traces}
+                {"uid": f"{uid}-{index}", "name": name, "legendgroup": uid, "showlegend": layer is in_legend}
                 | {"x": times, "y": theme.numbers(heights, 2), "mode": "lines", "line": {"width": 0}}
                 | {"fill": "toself", "fillcolor": shade}
                 | {"text": theme.escape(layer.label), "hoveron": "fills", "hoverinfo": "text"}

@@ -47,7 +47,7 @@ def report_html(
     """The report on minutes `first` to `last` of a what-if, against its baseline and any pinned what-ifs."""
     twin, scenario, recording, pins = what_if.twin, what_if.scenario, what_if.recording, pins or {}
     first, last = bounds(recording.minutes, first, last)
-    baseline, band = replay(twin, scenario.baseline()), what_if_band(twin, scenario)
+    baseline, band = replay(twin, scenario.baseline()), what_if_band(twin, scenario, first, last)
     named = {"Baseline": baseline, "What-if": what_if} | {f"Pinned: {name}": pin for name, pin in pins.items()}
     metrics = {name: replay_metrics(each, first, last) for name, each in named.items()}
     sensed = sensor_metrics(what_if, first, last)

@@ -84,7 +84,6 @@ class Timeline(NamedTuple):
             range=[start, end],
             minallowed=start,
             maxallowed=end,
-            autorangeoptions={"minallowed": start, "maxallowed": end},
             nticks=10,
             tickangle=0,
             tickformatstops=[
@@ -92,8 +91,7 @@ class Timeline(NamedTuple):
                 {"dtickrange": [half_day_ms, None], "value": "%a<br>%-d %b"},
             ],
             hoverformat="%a %-d %b %H:%M",
-            spikethickness=1,
-            spikecolor=theme.BASELINE,
+            showspikes=False,
             **overrides,
         )
 

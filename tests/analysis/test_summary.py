@@ -98,6 +98,7 @@ def test_the_sentence_states_scenario_and_result():
         ([(60, 90, 60)], [(60, 20, 60), (120, 20, 60)], "Adds a low at 06:00"),
         ([], [(60, 20, 60), (660, 20, 30)], "Adds 2 lows, the deepest at 15:00, down to below 40 mg/dL."),
         ([(60, 20, 60), (120, 20, 60)], [(60, 80, 60)], "Worsens a low at 05:00"),
+        ([(60, 20, 66)], [(60, 20, 45), (660, 20, 60)], "Adds a low and worsens a low, the deepest at 05:00"),
         ([(60, 20, 66)], [(60, 20, 56)], "Worsens a low"),
         ([(60, 20, 60)], [(100, 20, 60)], "Boluses"),
         ([(60, 60, 50)], [(70, 20, 60)], "Boluses"),
@@ -106,6 +107,12 @@ def test_the_sentence_states_scenario_and_result():
 def test_a_new_or_worse_low_comes_first(before, after, opening):
     assert result_sentence(day(*before), day(*after)).startswith(opening)
     assert adds_low(day(*before), day(*after)) == (opening != "Boluses")
+
+
+def test_a_low_after_rescue_carbs_were_left_out_says_so():
+    what_if = day((300, 20, 60), scenario=Scenario(basal_scale=0.9, treatments=[Treatment(60, 15)]))
+    what_if.actions = [{"k": 60, "callback": "RecordedTreatment", "event": "left out", "carbs_g": 15}]
+    assert "60 mg/dL, after earlier rescue carbs were left out." in result_sentence(day(), what_if)
 
 
 def test_a_low_outside_the_span_is_not_reported_in_it():

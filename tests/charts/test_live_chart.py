@@ -119,10 +119,21 @@ def test_zoom_and_hidden_traces_survive_a_change(open_chart):
     ]
     expect(page.locator(".tracerecorded")).to_have_count(0)
 
-    page.mouse.dblclick(area["x"] + 100, area["y"] + 30)
-    page.wait_for_function(
-        f"document.querySelector('.live-chart')._fullLayout.xaxis.range[0] === '{whole[0].replace('T', ' ')}'"
-    )
+
+def test_zoom_resets_to_the_day_in_view(open_chart):
+    page = open_chart({"twin": "night-lows"})
+    shown = "document.querySelector('.live-chart')._fullLayout.xaxis.range.join()"
+    second_day = "'2026-03-03T00:00,2026-03-04T00:00'"
+    page.locator(".st-key-next_day button").click()
+    page.wait_for_function(f"{shown} === {second_day}", **SLOW)
+    for reset in (
+        lambda: page.get_by_role("button", name="Reset zoom").press("Enter"),
+        lambda: page.locator(".nsewdrag").first.dblclick(force=True),
+    ):
+        page.get_by_role("button", name="Zoom in").press("Enter")
+        page.wait_for_function(f"{shown} !== {second_day}")
+        reset()
+        page.wait_for_function(f"{shown} === {second_day}")
 
 
 def test_every_reading_and_label_is_drawn_after_changes(open_chart):
