@@ -128,7 +128,7 @@ class _Problem:
         for name in ("SI", "f"):
             index = self.names.index(name)
             covariance[index, index] += (_UNSEEN_SPREAD / self._spread[index]) ** 2
-        return covariance
+        return np.asarray(covariance, dtype=np.float64)
 
     def _values(self, scores: Floats) -> list[float]:
         logged, rhythm = scores[: len(self._typical)].clip(-_SCORE_LIMIT, _SCORE_LIMIT), scores[len(self._typical) :]
