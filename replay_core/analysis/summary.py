@@ -91,8 +91,11 @@ def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: in
         return ""
     worst = min(added + worsened, key=lambda low: low.extreme_mg_dl)
     recording = what_if.recording
-    many_days = last - first > ONE_DAY_UP_TO_MIN
-    when = f"on {moment_text(recording, worst.start)}" if many_days else f"at {recording.time_at(worst.start):%H:%M}"
+    dated = last - first > ONE_DAY_UP_TO_MIN or worst.start < first
+    outside = (
+        " the day before" if worst.extreme_minute < first else " the next day" if worst.extreme_minute >= last else ""
+    )
+    when = f"on {moment_text(recording, worst.start)}" if dated else f"at {recording.time_at(worst.start):%H:%M}"
     what = " and ".join(
         f"{verb} {'a low' if len(found) == 1 else f'{len(found)} lows'}"
         for verb, found in (("adds", added), ("worsens", worsened))
@@ -102,7 +105,7 @@ def _low_warning(baseline: Replay, what_if: Replay, unit: GlucoseUnit, first: in
     # Without this, less insulin that brings a low looks like a fault.
     left_out = any(worst.start - WAIT_MIN <= minute < worst.start for minute, _ in treatments_left_out(what_if))
     why = ", after earlier rescue carbs were left out" if left_out else ""
-    return f"{what.capitalize()}{which} {when}, {worst.extreme_text(unit)}{why}."
+    return f"{what.capitalize()}{which} {when}, {worst.extreme_text(unit)}{outside}{why}."
 
 
 def _matched(before: Sequence[Episode], after: Sequence[Episode]) -> dict[Episode, list[Episode]]:

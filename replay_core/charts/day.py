@@ -69,12 +69,14 @@ def day_figure(
     glucose += [marks | {"showlegend": not large} for marks in _action_marks(timeline, what_if, unit, width)]
 
     lanes = [
-        lane_trace(MEALS, timeline, what_if.meals, baseline and baseline.meals, scale),
-        lane_trace(BOLUSES, timeline, what_if.boluses, baseline and baseline.boluses, scale),
+        lane_trace(MEALS, timeline, what_if.meals, baseline.meals if baseline else None, scale),
+        lane_trace(BOLUSES, timeline, what_if.boluses, baseline.boluses if baseline else None, scale),
     ]
     panels = []
     if basal:
-        panels.append(basal_panel(timeline, what_if.basal_units_per_hour, baseline and baseline.basal_units_per_hour))
+        panels.append(
+            basal_panel(timeline, what_if.basal_units_per_hour, baseline.basal_units_per_hour if baseline else None)
+        )
     if insulin_layers:
         panels.append(insulin_panel(timeline, insulin_layers, what_if))
     if carb_layers:

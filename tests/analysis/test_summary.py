@@ -117,6 +117,7 @@ def test_a_low_after_rescue_carbs_were_left_out_says_so():
 
 def test_a_low_outside_the_span_is_not_reported_in_it():
     assert not adds_low(day(), day((60, 20, 60)), 200, 1440)
+    assert "45 mg/dL the next day." in result_sentence(day(), day((1180, 60, 60), (1220, 5, 45)), last=1200)
 
 
 def test_rounding_never_hides_time_in_a_band():
