@@ -36,14 +36,16 @@ def seconds(job, repeats):
 
 def report(name, job, days=None, repeats=5):
     job()
+    cpu_before = time.process_time()
     spent = seconds(job, repeats)
+    cpu_ms = 1000 * (time.process_time() - cpu_before) / repeats
     tracemalloc.start()  # It sees NumPy's arrays, and compiled code allocates nothing.
     job()
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     rate = f"{days / spent:9,.0f} days/s" if days else ""
     ratio = f"{days / spent / REPLAYBG_DAYS_A_SECOND:6,.0f}× ReplayBG" if days and REPLAYBG_DAYS_A_SECOND else ""
-    print(f"{name:52} {1000 * spent:8.1f} ms {peak_mb:6.1f} MB {rate} {ratio}")
+    print(f"{name:44} {1000 * spent:7.1f} ms ({cpu_ms:6.0f} ms CPU) {peak_mb:6.1f} MB {rate} {ratio}")
 
 
 def batches(twin):

@@ -66,7 +66,6 @@ def _mostly_without_cgm(recording, rng):
 
 
 DEGRADED_LOGS = {
-    "as logged": lambda recording, rng: recording,
     "half the meals unlogged": lambda recording, rng: replace(recording, meals=_some(recording.meals, 0.5, rng)),
     "half the boluses unlogged": lambda recording, rng: replace(recording, boluses=_some(recording.boluses, 0.5, rng)),
     "carbs badly miscounted": _miscounted,

@@ -15,34 +15,34 @@ from replay_core import InputError, fit_twin, read_recording, verdict
 from replay_core.analysis.checks.judging import TITLES
 from replay_core.storage import BUNDLED_TWINS, bundled_twin
 
-REFERENCE = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "reference"
-SCORING = runpy.run_path(str(REFERENCE / "score_twins.py"))
 
-
-def effect_error(twin, person, table, truth, recording):
-    """The median over the questions [%], for these parameters put to the person's complete log."""
-    answers = SCORING["answers"](rebuilt(twin, recording=recording), table, truth, person.correction_units)
-    return np.median([answer["error"] for answer in answers])
-
-
-def virtual_people():
-    folder, rng = REFERENCE / "virtual-people", np.random.default_rng(0)
-    people = list(pd.read_csv(folder / "index.csv").itertuples())
-    tables = [SCORING["read_table"](folder / f"{person.person}.csv") for person in people]
+def virtual_people(reference, every=1, spoiled=True):
+    """A row for each twin: how it was made, its verdict, and its median effect error [%] over the questions."""
+    scoring, folder = runpy.run_path(str(reference / "score_twins.py")), reference / "virtual-people"
+    people, rng = list(pd.read_csv(folder / "index.csv").itertuples())[::every], np.random.default_rng(0)
+    tables = [scoring["read_table"](folder / f"{person.person}.csv") for person in people]
     recordings = [read_recording(table) for table in tables]
     fitted = [fit_twin(each, person.body_weight_kg) for each, person in zip(recordings, people, strict=True)]
     for index, (person, table, recording, twin) in enumerate(zip(people, tables, recordings, fitted, strict=True)):
-        truth = pd.read_csv(folder / f"{person.person}.truth.csv")
-        cases = {("spoiled", name): spoil(twin) for name, spoil in SPOILED_TWINS.items()}
-        cases["spoiled", "another person's parameters"] = with_theta(twin, fitted[index - 7].theta)
+        truth, cases = pd.read_csv(folder / f"{person.person}.truth.csv"), {("fitted", "as logged"): twin}
+        if spoiled:
+            cases |= {("spoiled", name): spoil(twin) for name, spoil in SPOILED_TWINS.items()}
+            cases["spoiled", "another person's parameters"] = with_theta(twin, fitted[index - len(people) // 3].theta)
         for name, degrade in DEGRADED_LOGS.items():
             try:
                 cases["fitted", name] = fit_twin(degrade(recording, rng), person.body_weight_kg)
             except InputError:
                 yield {"kind": "fitted", "case": name, "verdict": "Refused by the fit"}
         for (kind, name), case in cases.items():
-            error = effect_error(case, person, table, truth, recording)
+            # The questions are put to the complete log, so that only the parameters are on trial.
+            answers = scoring["answers"](rebuilt(case, recording=recording), table, truth, person.correction_units)
+            error = np.median([answer["error"] for answer in answers])
             yield {"kind": kind, "case": name, "verdict": verdict(case).title, "error": error}
+
+
+def real_people(reference):
+    for file in pd.read_csv(reference / "real-people" / "index.csv").file:
+        yield file, verdict(fit_twin(read_recording(reference / "real-people" / file), 70))
 
 
 def tally(rows):
@@ -62,13 +62,13 @@ def show(title, table):
     print(f"\n{title}\n{table.to_string()}")
 
 
-def main():
+def main(reference):
     bundled = [bundled_twin(name) for name in BUNDLED_TWINS]
     cases = {"unspoiled": lambda twin: twin} | SPOILED_TWINS
     rows = [{"case": name, "verdict": verdict(spoil(twin)).title} for name, spoil in cases.items() for twin in bundled]
     show("Bundled twins", tally(pd.DataFrame(rows)))
 
-    found = pd.DataFrame(virtual_people())
+    found = pd.DataFrame(virtual_people(reference))
     for kind, title in (("spoiled", "spoiled after the fit"), ("fitted", "fitted from good and degraded logs")):
         rows = found[found.kind == kind]
         show(f"Virtual people, {title}", tally(rows).assign(**{"error %": rows.groupby("case").error.median().round()}))
@@ -77,10 +77,9 @@ def main():
     show("Effect error with another person's parameters", errors_by_verdict(swapped))
 
     print("\nReal people, 14 days each, at an assumed 70 kg")
-    for file in pd.read_csv(REFERENCE / "real-people" / "index.csv").file:
-        judged = verdict(fit_twin(read_recording(REFERENCE / "real-people" / file), 70))
+    for file, judged in real_people(reference):
         print(f"{file}: {judged.title}. {judged.reasons()[0]}")
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[2] / "shared" / "reference")

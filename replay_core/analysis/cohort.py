@@ -39,6 +39,7 @@ def over_twins(
     With `responsive_treatments`, each twin's own rescue carbs respond to the what-if; by default they do if the
     scenario's do. A what-if that varies basal by the hour puts a twin on injections on a pump, and `note` says so.
     """
+    twins = [twins] if isinstance(twins, Twin) else twins
     named = list(twins.items()) if isinstance(twins, Mapping) else [(getattr(t, "name", ""), t) for t in twins]
     for _, twin in named:
         checked_recording(twin, scenario, len(named))

@@ -45,12 +45,19 @@ def run_singly(members: Iterable[tuple[Twin, Scenario]], kept: Kept, progress: P
         if scenario.is_built_in:
             keep(plan, execute(plan), kept, member)
         else:
-            callbacks, sensor = copy.deepcopy((scenario.callbacks, scenario.sensor))
-            plan, work, logged = run_with_python(course, plan, replace(scenario, callbacks=callbacks, sensor=sensor))
+            plan, work, logged = run_with_python(course, plan, _with_copied_code(scenario))
             keep(plan, work, kept, member)
             kept.outcomes["actions"][member] += len(logged)
         if progress:
             progress((member + 1) / len(kept.outcomes))
+
+
+def _with_copied_code(scenario: Scenario) -> Scenario:
+    try:
+        callbacks, sensor = copy.deepcopy((scenario.callbacks, scenario.sensor))
+    except TypeError as error:
+        raise InputError(f"Each run needs its own copy of your callback or sensor, but Python {error}.") from None
+    return replace(scenario, callbacks=callbacks, sensor=sensor)
 
 
 def outcome_columns(outcomes: Records) -> dict[str, np.ndarray]:

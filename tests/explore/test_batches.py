@@ -138,6 +138,9 @@ def test_a_users_callback_is_copied_for_each_member(adult):
     assert (snack.grams, snack._eaten) == (10, 0)
     assert list(table["actions"]) == [1, 2, 1, 2]
     assert_is_replay(table.iloc[-1], adult, Scenario(callbacks=[Snack(20, 2)]))
+    snack.lock = threading.Lock()
+    with pytest.raises(InputError, match="its own copy"):
+        ensemble(adult, Scenario(callbacks=[snack]), 2)
 
 
 def test_each_run_of_an_ensemble_is_the_replay_with_its_seed(adult):

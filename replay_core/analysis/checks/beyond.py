@@ -68,22 +68,20 @@ def _how(tried: _Dosing, recorded: _Dosing) -> str | None:
 
 
 def _dosing(result: Replay) -> _Dosing:
-    bolus_units, basal = result.bolus_units, result.basal_units_per_hour
-    stretch_min = min(BASAL_STRETCH_H * 60, len(basal))
-    stretches = _window_sums(basal, stretch_min) / stretch_min
+    minutes = len(result.output)
+    starts = np.arange(0, minutes, _BIN_MIN)
+    amounts = (result.bolus_units, result.carbs_g, result.basal_units_per_hour)
+    bolus_units, carbs_g, basal = (np.add.reduceat(per_minute, starts) for per_minute in amounts)
+    bin_min = np.minimum(minutes - starts, _BIN_MIN).astype(np.float64)
+    rates = _window_sums(basal, BASAL_STRETCH_H) / _window_sums(bin_min, BASAL_STRETCH_H)
     return _Dosing(
-        float(_window_sums(bolus_units, BURST_H * 60).max()),
-        float(_window_sums(result.carbs_g, BURST_H * 60).max()),
-        float(60 * bolus_units.mean() + basal.mean()),
-        float(stretches.min()),
-        float(stretches.max()),
+        float(_window_sums(bolus_units, BURST_H).max()),
+        float(_window_sums(carbs_g, BURST_H).max()),
+        float(60 * bolus_units.sum() + basal.sum()) / minutes,
+        float(rates.min()),
+        float(rates.max()),
     )
 
 
-def _window_sums(per_minute: Floats, window_min: int) -> Floats:
-    """Over windows that start every half hour."""
-    if len(per_minute) < window_min + _BIN_MIN:
-        return per_minute.sum(keepdims=True) * min(window_min / len(per_minute), 1)
-    totals = np.cumsum(per_minute[::-1])[::-1]
-    starts = np.append(np.arange(0, len(per_minute) - window_min, _BIN_MIN), len(per_minute) - window_min)
-    return totals[starts] - np.append(totals[starts[:-1] + window_min], 0)
+def _window_sums(bins: Floats, hours: int) -> Floats:
+    return np.convolve(bins, np.ones(min(hours * 60 // _BIN_MIN, len(bins))), "valid")
