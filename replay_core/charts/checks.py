@@ -75,18 +75,16 @@ def _panels(check: TwinCheck, behaviour: Behaviour) -> list[_Panel]:
     by_part = {each.part.name: each.after_one_unit for each in behaviour.responses if each.part in check.parts}
     meal = f"{grams_text(rules.meal_grams)} with its bolus"
     return [
-        _Panel("One unit", "the usual largest fall", (strongest, weakest), by_part),
-        _Panel("15 g of rescue carbs", "the usual peak", (least, most), {"": behaviour.after_rescue}),
-        _Panel(meal, "the target range", (LOW_MG_DL, HIGH_MG_DL), {"": behaviour.meal_with_bolus}, RESTING_MG_DL),
+        _Panel("One unit", "usual fall", (strongest, weakest), by_part),
+        _Panel("15 g of rescue carbs", "usual peak", (least, most), {"": behaviour.after_rescue}),
+        _Panel(meal, "in range", (LOW_MG_DL, HIGH_MG_DL), {"": behaviour.meal_with_bolus}, RESTING_MG_DL),
         _Panel(
-            "Four hours without basal",
-            "the usual rise at the end",
+            "No basal for 4 hours",
+            "usual end",
             limits.RISE_WITHOUT_BASAL_MG_DL.usual,
             {"": behaviour.without_basal},
         ),
-        _Panel(
-            "A fasting day", "where it usually ends", limits.FASTING_MG_DL.usual, {"": behaviour.fasting}, RESTING_MG_DL
-        ),
+        _Panel("A fasting day", "usual end", limits.FASTING_MG_DL.usual, {"": behaviour.fasting}, RESTING_MG_DL),
     ]
 
 
