@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from replay_core import CorrectionBolus, Scenario
 from replay_core.layout import DASHBOARD
-from replay_core.storage.scenarios import load_scenario
+from replay_core.storage.scenarios import load_scenario, save_scenario
 
 BUSY = '/?twin=adult&callbacks=[{"type":"CorrectionBolus"},{"type":"HypoTreatment"}]&sensor={"type":"Vettoretti19CGM"}'
 
@@ -55,6 +55,18 @@ def test_keyboard_undo_link_and_pages_agree(page, new_page, server, visit, settl
     expect(slider(page, "bolus_scale")).to_have_value("95")
 
 
+def test_a_slider_does_not_send_the_controls_again(page, server, visit, settle):
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    visit(page, server)
+    assert any(b"Predictive suspend" in frame for frame in frames)
+    frames.clear()
+    slider(page, "bolus_scale").press("ArrowLeft")
+    expect(page.locator(".sentence")).to_contain_text("Boluses at 95%")
+    settle(page)
+    assert not any(b"Predictive suspend" in frame for frame in frames)
+
+
 def test_a_slider_updates_the_controls_that_depend_on_it(page, server, visit, settle):
     visit(page, server + BUSY)
     page.locator(".st-key-HypoTreatment_settings summary").click()
@@ -95,6 +107,11 @@ def test_downloads_hold_the_latest_slider_move_and_replay_identically(page, serv
     run = ["run", DASHBOARD / "twins" / "adult.json", "--scenario", saved, "-o", tmp_path / "trace.csv"]
     subprocess.run([sys.executable, "-m", "replay_core.cli", *run], check=True, capture_output=True)
     assert download(page, "Glucose trace").read_text() == (tmp_path / "trace.csv").read_text()
+
+    other = tmp_path / "other.json"
+    save_scenario(Scenario(carb_scale=0.5), other)
+    page.locator("[class*=st-key-scenario_upload] input").set_input_files(other)
+    expect(slider(page, "carb_scale")).to_have_value("50")
 
 
 def test_a_dark_tablet_needs_no_sideways_scrolling(new_page, server, visit):
