@@ -25,7 +25,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
-from replay_core import Twin, save_twin
+from replay_core import Twin, fit_twin, save_twin
 from replay_core.storage import bundled_twin
 
 CHANGES = 30
@@ -87,6 +87,12 @@ async def measure(name: str, server: psutil.Process, visitor: Visitor, key: str,
     return statistics.median(waits_s)
 
 
+async def open_from_folder(visitor: Visitor, name: str) -> None:
+    await visitor.run("twin_picker", f"{name} (folder)")
+    for switch in POLICY_SWITCHES:
+        await visitor.run(switch, True)
+
+
 async def main(address: str, server: psutil.Process) -> None:
     percents = list(range(50, 150, 5))
     print(f"{'Both policies and the sensor on':52} {'wait ms':>7} {'CPU ms':>7}")
@@ -104,9 +110,12 @@ async def main(address: str, server: psutil.Process) -> None:
     await visitor.run("view", ["All days"])
     fortnight_s = await measure("all 14 days: bolus slider", server, visitor, "bolus_scale", percents)
 
-    await visitor.run("twin_picker", "long (folder)")
-    for switch in POLICY_SWITCHES:
-        await visitor.run(switch, True)
+    await open_from_folder(visitor, "fitted")
+    await measure("a day of 14, with a band: bolus slider", server, visitor, "bolus_scale", percents)
+    await visitor.run("view", ["All days"])
+    await measure("all 14 days, with a band: bolus slider", server, visitor, "bolus_scale", percents)
+
+    await open_from_folder(visitor, "long")
     await measure("a day of 98: bolus slider", server, visitor, "bolus_scale", percents)
     await measure("a day of 98: basal slider, with new drag curves", server, visitor, "basal_scale", percents)
     await visitor.run("view", ["All days"])
@@ -136,7 +145,9 @@ def repeated(twin: Twin, times: int) -> Twin:
 @contextmanager
 def dashboard() -> Iterator[tuple[str, psutil.Process]]:
     with tempfile.TemporaryDirectory() as folder:
-        save_twin(repeated(bundled_twin("night-lows"), 7), Path(folder) / "long.json")
+        twin = bundled_twin("night-lows")
+        save_twin(repeated(twin, 7), Path(folder) / "long.json")
+        save_twin(fit_twin(twin.recording, twin.body_weight_kg), Path(folder) / "fitted.json")
         environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true", "STREAMLIT_SERVER_PORT": "0"}
         command = [sys.executable, "-m", "replay_core.cli", "--twins", folder]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
