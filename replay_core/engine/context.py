@@ -20,7 +20,7 @@ from replay_core.engine.layout import (
     new_work,
 )
 from replay_core.engine.loop import policy_turns, run_in_turns
-from replay_core.engine.policies import POLICIES, pack_policies
+from replay_core.engine.policies import FIRST_SETTING, POLICIES, pack_policies
 from replay_core.engine.policies.base import REPORTED, Action, Policy
 from replay_core.engine.result import Logged
 from replay_core.engine.scenario import Scenario
@@ -104,9 +104,9 @@ class ReplayContext:
             # A compiled generator only borrows its arrays, so they are kept alive here.
             self._policies[key] = (policy, packed, memory, policy_turns(packed, memory, self._plan, self._work))
         _, packed, _, turns = self._policies[key]
-        if type(policy) not in POLICIES and (current := policy.packed()) != packed[1:].tolist():
+        if type(policy) not in POLICIES and (current := policy.packed()) != packed[FIRST_SETTING:].tolist():
             policy.__post_init__()  # A subclass has changed its settings.
-            packed[1:] = current
+            packed[FIRST_SETTING:] = current
         if next(turns) != REPORTED:
             return None
         action = Action(*self._work.now[list(Action._fields)][0].tolist())

@@ -47,9 +47,7 @@ def given_meals(plan: Plan, work: Work, names: tuple[str, ...], giver_by_minute:
 def _reconcile(planned: list[Given], applied: Floats, added_kind: str, giver_by_minute: dict[int, str]) -> list[Given]:
     """Where less was applied than planned, shrink the events there; where more, add one."""
     planned = [event for event in planned if event.amount > _NEGLIGIBLE and event.minute < len(applied)]
-    expected = np.zeros(len(applied))
-    for event in planned:
-        expected[event.minute : event.minute + event.duration_min] += event.amount / event.duration_min
+    expected = _by_minute(planned, len(applied))
     extra = applied - expected
     if (extra < -_NEGLIGIBLE).any():
         share = np.minimum(applied / np.maximum(expected, _NEGLIGIBLE), 1)
@@ -57,3 +55,10 @@ def _reconcile(planned: list[Given], applied: Floats, added_kind: str, giver_by_
         planned = [event for event in shrunk if event.amount > _NEGLIGIBLE]
     added = np.flatnonzero(extra > _NEGLIGIBLE).tolist()
     return planned + [Given(k, 1, float(extra[k]), added_kind, giver_by_minute.get(k, "Callback")) for k in added]
+
+
+def _by_minute(events: list[Given], minutes: int) -> Floats:
+    starts, durations, amounts = np.array([event[:3] for event in events]).reshape(-1, 3).T
+    lengths = durations.astype(np.int64)
+    covered = np.repeat(starts.astype(np.int64) - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+    return np.bincount(covered, np.repeat(amounts / durations, lengths), minutes)[:minutes].astype(float, copy=False)

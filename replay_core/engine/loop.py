@@ -7,7 +7,7 @@ from replay_core.engine import treatments
 from replay_core.engine.jit import at, kernel, part
 from replay_core.engine.layout import COMPILED_SENSOR, NEVER, NO_SENSOR, Plan, Record, Work, new_work
 from replay_core.engine.model import Body, start_body, step, step_on_any_inputs
-from replay_core.engine.policies import decide
+from replay_core.engine.policies import FIRST_SETTING, decide
 from replay_core.engine.policies.base import IDLE, REPORTED
 from replay_core.engine.pump import deliver, spread
 from replay_core.engine.sensor import READING_EVERY_MIN, reading
@@ -32,11 +32,16 @@ def execute(plan: Plan) -> Work:
 def run(plan: Plan, work: Work) -> None:
     """The whole replay, without leaving compiled code. `work` may be used again, and be larger than needed."""
     body = _start(plan, work)
+    now, idle_from, idle_to = work.now[0], -math.inf, math.inf
+    for slot in range(len(plan.policies)):
+        idle_from, idle_to = max(idle_from, plan.policies[slot, 1]), min(idle_to, plan.policies[slot, 2])
     for k in range(1, len(plan.minute_of_day)):
-        _begin_step(k, plan, work)
-        for slot in range(len(plan.policies)):
-            if _apply_policy(plan.policies[at(slot)], work.memory[at(slot)], plan, work) == REPORTED:
-                _log(slot, work)
+        idle = idle_from <= work.seen[at(k - 1)] <= idle_to and k < now.next_announcement
+        if not idle or treatments.is_pending(k, now, plan):
+            _begin_step(k, plan, work)
+            for slot in range(len(plan.policies)):
+                if _apply_policy(plan.policies[at(slot)], work.memory[at(slot)], plan, work) == REPORTED:
+                    _log(slot, work)
         body = step(k, body, plan, work)
         _sense(k, plan, work)
 
@@ -120,7 +125,7 @@ def _begin_step(k: int, plan: Plan, work: Work) -> None:
     now = work.now[0]
     now.k = k
     now.minute_of_day = plan.minute_of_day[at(k)]
-    while len(plan.treatments) and treatments.respond(now, plan, work) == REPORTED:
+    while treatments.is_pending(k, now, plan) and treatments.respond(now, plan, work) == REPORTED:
         now.glucose = work.output[k - 1]
         _log(TREATMENTS_SLOT, work)
     if k >= now.next_announcement:
@@ -173,7 +178,7 @@ def _apply_policy(packed: Floats, memory: Floats, plan: Plan, work: Work) -> int
     """Let a policy decide, and write what it changes into the inputs."""
     now = work.now[0]
     dose_units, added_units, basal = now.dose_units, now.added_units, now.basal_units_per_hour
-    outcome = decide(int(packed[0]), packed[1:], memory, now, plan, work)
+    outcome = decide(int(packed[0]), packed[FIRST_SETTING:], memory, now, plan, work)
     if outcome == IDLE:
         return outcome
 

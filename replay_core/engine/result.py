@@ -110,12 +110,12 @@ class Replay:
     @cached_property
     def boluses(self) -> tuple[Given, ...]:
         """Every dose as it was really given, in time order."""
-        return given_boluses(self.plan, self._work, self._giver_by_minute("units"))
+        return given_boluses(self.plan, self._work, self._giver_by_minute(carbs=False))
 
     @cached_property
     def meals(self) -> tuple[Given, ...]:
         """Every meal and treatment as it was really eaten, in time order."""
-        return given_meals(self.plan, self._work, channel_names(self.twin.blueprint), self._giver_by_minute("grams"))
+        return given_meals(self.plan, self._work, channel_names(self.twin.blueprint), self._giver_by_minute(carbs=True))
 
     def pump_on_board_units(self, first: int = 0, last: int | None = None) -> Floats:
         """The bolus insulin that a pump would count as each minute begins, which is what policies use."""
@@ -177,9 +177,15 @@ class Replay:
             for entry, each in zip(entries, told, strict=True)
         ]
 
-    def _giver_by_minute(self, amount: str) -> dict[int, str]:
-        told = zip(self._logged, self._explain(self._logged, "mg/dL"), strict=True)
-        return {entry.k: _title(entry) for entry, each in told if getattr(each, amount) > 0}
+    def _giver_by_minute(self, carbs: bool) -> dict[int, str]:
+        """Who added insulin, or carbs. A user's record could be either, so a built-in part's comes last and wins."""
+        users = [entry for entry in self._logged if not entry.action]
+        built_in = [
+            entry
+            for entry in self._logged
+            if entry.action and entry.action.new_u > entry.action.prev_u and entry.by.gives_carbs == carbs  # type: ignore[union-attr]
+        ]
+        return {entry.k: _title(entry) for entry in users + built_in}
 
 
 def _title(entry: Logged) -> str:

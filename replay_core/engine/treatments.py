@@ -26,6 +26,7 @@ class RecordedTreatments:
 
     name = "RecordedTreatment"
     title = "Recorded rescue carbs"
+    gives_carbs = True
 
     def record(self, action: Action) -> dict[str, Any]:
         return {"event": _EVENT_NAMES[action.event], "carbs_g": action.amount}
@@ -57,12 +58,21 @@ def removed_outright(treatments: Records) -> Records:
 
 
 @part
+def is_pending(k: int, now: Record, plan: Plan) -> bool:
+    """Whether a treatment is due, or waiting for its low."""
+    if now.next_treatment < len(plan.treatments) and plan.treatments[now.next_treatment].minute <= k:
+        return True
+    return 0 <= now.waiting_treatment < now.next_treatment
+
+
+@part
 def respond(now: Record, plan: Plan, work: Work) -> int:
     """Leave out a treatment that is due but not needed, or eat one that was left out if its low comes after all.
 
     It returns at each thing it has to report, and is called again until it has nothing.
     """
     k = now.k
+    now.prev_u = now.new_u = 0.0
     policy_treated = k - now.policy_treatment_k < SAME_LOW_MIN
     while now.next_treatment < len(plan.treatments) and plan.treatments[now.next_treatment].minute <= k:
         treatment, waiting = plan.treatments[now.next_treatment], now.waiting_treatment
@@ -92,6 +102,7 @@ def respond(now: Record, plan: Plan, work: Work) -> int:
             now.own_treatment_k = k
             channel = plan.channels.rescue if treatment.meal < 0 else plan.meals[treatment.meal].channel
             work.inputs[k, channel] += treatment.grams * plan.per_amount
+            now.new_u = treatment.grams * plan.per_amount
             work.transit[0].next_intake = k
             return report(now, _EATEN_LATER, treatment.grams, treatment.trigger_mg_dl, float(k - treatment.minute))
     return IDLE

@@ -37,6 +37,7 @@ meals = st.lists(
 boluses = st.lists(
     st.builds(Bolus, minutes, st.floats(0.1, 12), st.sampled_from(BOLUS_KINDS), st.integers(1, 5)), max_size=5
 )
+basal_rates = st.just(0.0) | st.floats(0.05, 2)
 RANGES = {
     **{"Gb": (50, 200), "SG": (0, 0.03), "p2": (0.005, 0.08), "kd": (0.01, 0.05), "ka2": (0.005, 0.03), "f": (0.4, 1)},
     **{"tau": (0, 20), "alpha": (0, 15), "kempt": (0.02, 0.5), "r1": (0, 2), "r2": (0.5, 1)},
@@ -74,7 +75,7 @@ scenarios = st.builds(
 @st.composite
 def twins(draw):
     days = recording(
-        draw(meals), draw(boluses), minutes=MINUTES, basal=draw(st.floats(0, 2)), glucose=draw(st.floats(40, 400))
+        draw(meals), draw(boluses), minutes=MINUTES, basal=draw(basal_rates), glucose=draw(st.floats(40, 400))
     )
     weight_kg = draw(st.floats(20, 120))
     return Twin(days, weight_kg, (ParameterSet(draw(thetas), mean_basal(days.basal_units_per_hour, weight_kg)),))

@@ -10,6 +10,8 @@ from replay_core.engine.policies import calculator, cap, closed_loop, correction
 from replay_core.engine.policies.base import IDLE, Policy
 from replay_core.units import Floats
 
+FIRST_SETTING = 3
+
 # In the order in which a page applies them: the cap comes after everything that gives insulin.
 POLICIES: tuple[type[Policy], ...] = (
     calculator.BolusCalculator,
@@ -39,7 +41,7 @@ def decide(code: int, settings: Floats, memory: Floats, now: Record, plan: Plan,
 
 
 def pack_policies(policies: Sequence[Policy]) -> Floats:
-    """A row per policy: its code, then its settings."""
-    rows = [[policy.code, *policy.packed()] for policy in policies]
+    """A row per policy: its code, the readings between which it is idle, then its settings."""
+    rows = [[policy.code, *policy.idle_between(), *policy.packed()] for policy in policies]
     width = max(map(len, rows))
     return np.array([row + [0.0] * (width - len(row)) for row in rows], dtype=np.float64)

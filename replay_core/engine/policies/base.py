@@ -6,6 +6,7 @@ changes its `dose_units`, `added_units`, `added_grams` or `basal_units_per_hour`
 It hands `plan` and `work` only to `on_board` and `forecast`.
 """
 
+import math
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -52,10 +53,15 @@ class Policy(ReplayCallback, Checked):
     code: ClassVar[int]
     title: ClassVar[str]
     rule: ClassVar[str]
+    gives_carbs: ClassVar[bool] = False
 
     def packed(self) -> list[float]:
         """The settings array."""
         return [getattr(self, name) for name in _packed_names(type(self))]  # type: ignore[arg-type]
+
+    def idle_between(self) -> tuple[float, float]:
+        """Readings [mg/dL] at which it does nothing unless a dose or meal starts, so that the loop may pass it over."""
+        return math.inf, -math.inf
 
     def action(self, ctx: "ReplayContext") -> None:
         ctx.run_policy(self)

@@ -1,5 +1,6 @@
 """Work out each meal and correction dose again, as a bolus calculator would."""
 
+import math
 from typing import Any, ClassVar
 
 from replay_core.engine.jit import part
@@ -65,6 +66,9 @@ class BolusCalculator(Policy):
     def packed(self) -> list[float]:
         rows = (value for row in self.schedule for value in (row.start_min, row.carb_ratio, row.cf, row.target))
         return [*super().packed(), len(self.schedule), *rows]
+
+    def idle_between(self) -> tuple[float, float]:
+        return -math.inf, math.inf
 
     def record(self, action: Action) -> dict[str, Any]:
         return {"given_u": action.amount, "replaced_u": action.detail, "carbs_g": action.other_detail}

@@ -1,5 +1,6 @@
 """Limit the size of a dose."""
 
+import math
 from typing import Any, ClassVar
 
 from replay_core.engine.jit import part
@@ -18,6 +19,9 @@ class DoseCap(Policy):
     rule: ClassVar[str] = "Cut any dose, recorded or from a policy, to this size, however long it takes to deliver."
 
     max_units: float = setting("Largest dose", "units", default=6, limits=(0, 300), slider=(0.5, 25, 0.5))
+
+    def idle_between(self) -> tuple[float, float]:
+        return -math.inf, math.inf
 
     def record(self, action: Action) -> dict[str, Any]:
         return {"asked_u": action.detail, "given_u": action.amount}

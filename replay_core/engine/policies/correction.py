@@ -1,5 +1,6 @@
 """Correct high glucose with a bolus."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from replay_core.engine.jit import part
@@ -56,6 +57,9 @@ class CorrectionBolus(Policy):
                 "The correction's target is above its threshold, which would give a negative dose. "
                 "Lower the target or raise the threshold."
             )
+
+    def idle_between(self) -> tuple[float, float]:
+        return -math.inf, self.threshold
 
     def action(self, ctx: "ReplayContext") -> None:
         if action := ctx.run_policy(self):

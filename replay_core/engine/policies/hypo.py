@@ -1,5 +1,6 @@
 """Treat low glucose with rescue carbs."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from replay_core.engine.jit import part
@@ -22,6 +23,7 @@ class HypoTreatment(Policy):
     code: ClassVar[int] = CODE
     title: ClassVar[str] = "Hypo treatment"
     rule: ClassVar[str] = "Below the threshold, eat rescue carbs, then wait before checking again."
+    gives_carbs: ClassVar[bool] = True
 
     threshold: float = setting("Treat below", "glucose", default=70, limits=GLUCOSE_LIMITS, slider=(50, 110, 1))
     carbs: float = setting("Rescue carbs", "grams", default=15, limits=(0, 300), slider=(5, 60, 1))
@@ -39,6 +41,9 @@ class HypoTreatment(Policy):
     stacking_carbs: float = setting(
         "Extra carbs inside the window", "grams", default=0, limits=(0, 300), slider=(0, 40, 1)
     )
+
+    def idle_between(self) -> tuple[float, float]:
+        return self.threshold, math.inf
 
     def action(self, ctx: "ReplayContext") -> None:
         ctx.read_last_bolus()
