@@ -1,6 +1,7 @@
 """The whole landscape in place of one slider position: a scenario over one setting's values, or over two."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
@@ -121,15 +122,20 @@ def _applied(scenario: Scenario, values: list[tuple[Setting, float]]) -> Scenari
 
 def _scenarios(scenario: Scenario, axes: list[Axis], points: list[tuple[float, ...]]) -> Iterator[Scenario]:
     """Each valid point's scenario, noting the point in `points`."""
-    problem, settings = None, [axis.setting for axis in axes]
-    for point in product(*(axis.values for axis in axes)):
-        try:
-            changed = _applied(scenario, list(zip(settings, point, strict=True)))
-        except InputError as error:
-            problem = error
-        else:
-            points.append(point)
-            yield changed
+    *outer, inner = axes
+    problem = None
+    for row in product(*(axis.values for axis in outer)):
+        start, pending = scenario, [(axis.setting, value) for axis, value in zip(outer, row, strict=True)]
+        with suppress(InputError):  # Once for the whole row, where that is valid by itself.
+            start, pending = _applied(scenario, pending), []
+        for value in inner.values:
+            try:
+                changed = _applied(start, [(inner.setting, value), *pending])
+            except InputError as error:
+                problem = error
+            else:
+                points.append((*row, value))
+                yield changed
     if problem and not points:
         raise problem
 
@@ -137,8 +143,13 @@ def _scenarios(scenario: Scenario, axes: list[Axis], points: list[tuple[float, .
 def _plans(course: Course, scenario: Scenario, axes: list[Axis], points: list[tuple[float, ...]]) -> Iterator[Plan]:
     """Where two settings feed different parts of a plan, 41 + 41 plans make all 41 × 41."""
     parts = [_part_of_plan(axis.setting) for axis in axes]
-    if len(set(parts)) == 1:
+    if set(parts) == {"policies"}:
         yield from map(course.plan, _scenarios(scenario, axes, points))
+        return
+    if len(set(parts)) == 1:
+        # Checking and packing the same policies for every point would take a third of the planning.
+        policies, bare = course.plan(scenario).policies, type(scenario)(**vars(scenario) | {"callbacks": ()})
+        yield from (course.plan(each)._replace(policies=policies) for each in _scenarios(bare, axes, points))
         return
     xs: list[tuple[float, ...]] = []
     ys: list[tuple[float, ...]] = []
