@@ -100,7 +100,7 @@ class ClockChange:
 
 @dataclass(frozen=True, slots=True)
 class StatedSettings:
-    """The pump settings that an export states, each as (minute of the day it starts, value) in order."""
+    """The settings that an export or its user states, each as (minute of the day it starts, value) in order."""
 
     basal_units_per_hour: tuple[tuple[int, float], ...] = ()
     carb_ratio_g_per_unit: tuple[tuple[int, float], ...] = ()

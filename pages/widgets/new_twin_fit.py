@@ -78,6 +78,16 @@ def prepare(recording: Recording, choices: Choices) -> Recording | None:
         return None
 
 
+def _with_known_settings(recording: Recording, ratio: float | None, factor_mg_dl: float | None) -> Recording:
+    """Therapy settings start from these. An export's schedule says more than one number, so it stays."""
+    stated = recording.stated_settings
+    if ratio and not stated.carb_ratio_g_per_unit:
+        stated = replace(stated, carb_ratio_g_per_unit=((0, ratio),))
+    if factor_mg_dl and not stated.correction_factor_mg_dl_per_unit:
+        stated = replace(stated, correction_factor_mg_dl_per_unit=((0, factor_mg_dl),))
+    return replace(recording, stated_settings=stated)
+
+
 def fit_form(draft: Draft, prepared: Recording | None) -> None:
     st.markdown("**3. The person**")
     unit = session.unit()
@@ -111,12 +121,13 @@ def fit_form(draft: Draft, prepared: Recording | None) -> None:
     from replay_core.twinning import fit_twin  # SciPy is slow to import, and the page should open without it
 
     name, bar = name or default_name, st.empty()
+    factor_mg_dl = None if factor is None else factor * mg_dl_per(unit)
     with input_errors():
         try:
             twin = fit_twin(
-                prepared,
+                _with_known_settings(prepared, ratio, factor_mg_dl),
                 weight_kg,
-                correction_factor_mg_dl_per_unit=None if factor is None else factor * mg_dl_per(unit),
+                correction_factor_mg_dl_per_unit=factor_mg_dl,
                 carb_ratio_g_per_unit=ratio,
                 name=name,
                 progress=lambda share: bar.progress(share, "Fitting the twin"),

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+import numpy as np
 import streamlit as st
 
 from pages.widgets import session
 from pages.widgets.live_chart import live_chart
 from pages.widgets.text import plain
 from pages.widgets.twin_picker import unit_switch
+from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN
 from replay_core.charts import recording_figure
 from replay_core.readers import daily_totals, describe
 from replay_core.recording import Recording
@@ -34,7 +36,7 @@ def show(
     figure = recording_figure(recording, first=first, last=last, unit=unit, left_out=left_out, height=CHART_HEIGHT)
     live_chart(figure, "new_twin_chart", label="The recorded glucose, meals and insulin")
 
-    notes, days = st.columns(2)
+    notes, days = st.columns([4, 5])
     with notes:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown("**What was assumed**", width="stretch")
@@ -50,21 +52,28 @@ def _totals(recording: Recording, unit: GlucoseUnit) -> str:
     if found["readings"]:
         mean = glucose_text(found["mean_glucose_mg_dl"], unit)
         glucose = f"**{found['readings']:,} readings** from {found['first_glucose']}, mean {mean}"
+    days, basal_units, daily = 1.0, found["basal_units"], ""
+    if recording.minutes > ONE_DAY_UP_TO_MIN:
+        days, daily = recording.days, " a day"
+        # Over the minutes where it is known, since a gap is not a stopped pump.
+        basal_units = basal_units and 24 * float(np.nanmean(recording.basal_units_per_hour))
     amounts = {
-        "Carbs": grams_text(found["carbs_g"]) if recording.meals else None,
-        "Boluses": units_text(found["bolus_units"]) if recording.boluses else None,
-        "Basal": None if found["basal_units"] is None else units_text(found["basal_units"]),
+        "Carbs": grams_text(found["carbs_g"] / days) if recording.meals else None,
+        "Boluses": units_text(found["bolus_units"] / days) if recording.boluses else None,
+        "Basal": None if basal_units is None else units_text(basal_units),
     }
-    return f"{glucose}  \n" + " · ".join(f"**{name}** {text or 'not recorded'}" for name, text in amounts.items())
+    parts = (f"**{name}** {text + daily if text else 'not recorded'}" for name, text in amounts.items())
+    return f"{glucose}  \n{' · '.join(parts)}"
 
 
 def _days_table(recording: Recording, unit: GlucoseUnit) -> None:
     totals = daily_totals(recording)
-    totals["mean_glucose_mg_dl"] = (totals.mean_glucose_mg_dl / mg_dl_per(unit)).round(1 if unit == "mmol/L" else 0)
+    totals["mean_glucose_mg_dl"] /= mg_dl_per(unit)
+    mean_format = "%.1f" if unit == "mmol/L" else "%.0f"
     columns = {
         "day": st.column_config.DateColumn("Day", format="ddd D MMM"),
         "readings": "Readings",
-        "mean_glucose_mg_dl": st.column_config.NumberColumn("Mean", help=f"Mean glucose, {unit}"),
+        "mean_glucose_mg_dl": st.column_config.NumberColumn(f"Mean ({unit})", format=mean_format),
         "carbs_g": "Carbs (g)",
         "bolus_units": "Bolus (units)",
         "basal_units": "Basal (units)",

@@ -1,4 +1,4 @@
-"""A person's current therapy settings, as their export states them or else as their recording shows them."""
+"""A person's current therapy settings, as stated with their recording or else as it shows them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from pages.widgets.new_twin_files import TEMPLATE
 from replay_core import load_twin, read_recording
+from replay_core.analysis.therapy import Schedule, current_therapy
 from replay_core.launcher import TWINS_VARIABLE
 from replay_core.readers import describe
 from replay_core.units import units_text
@@ -60,6 +61,24 @@ def test_each_case_shows_its_totals(app, case):
     has_basal = found["basal_units"] is not None
     assert f"**Basal** {units_text(found['basal_units']) if has_basal else 'not recorded'}" in text_of(app)
     assert labelled(app.button, "Make the twin").disabled != has_basal
+
+
+def test_several_days_show_daily_amounts(app):
+    files = exports.diary(live(days=3))
+    recording = read_recording(exports.opened(files))
+    drop(app, files)
+    assert f"**Boluses** {units_text(recording.bolus_units / 3)} a day" in text_of(app)
+    assert f"**Basal** {units_text(recording.basal_units / 3)} a day" in text_of(app)
+    assert "Mean (mg/dL)" in app.dataframe[0].proto.columns
+
+
+def test_known_settings_become_the_current_therapy(app):
+    drop(app, exports.diary(live()))
+    labelled(app.number_input, "Carb ratio").set_value(13)
+    labelled(app.number_input, "Correction factor").set_value(47)
+    therapy = current_therapy(make_twin(app).recording)
+    assert therapy.carb_ratios == Schedule(((0, 13),), "stated")
+    assert therapy.correction_factors == Schedule(((0, 47),), "stated")
 
 
 def test_a_bad_file_gives_its_message(app):
