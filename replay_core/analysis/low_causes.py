@@ -14,6 +14,7 @@ from replay_core.analysis.on_board import insulin_layers
 from replay_core.analysis.stepping import flux_to_hold, glucose_under
 from replay_core.engine.layout import Plan
 from replay_core.engine.result import Replay
+from replay_core.recording import Recording
 from replay_core.units import (
     LOW_MG_DL,
     MINUTES_PER_DAY,
@@ -36,15 +37,11 @@ _NAMED_CAUSES = 4
 
 
 class Cause(NamedTuple):
-    """Without this dose the lowest point is `lowered_mg_dl` higher, and if `prevents`, no minute of the low is low.
-
-    `on_board_units` is what was still to act as the low began; NaN for basal.
-    """
+    """Without this dose the lowest point is `lowered_mg_dl` higher, and if `prevents`, no minute of the low is low."""
 
     label: str
     minute: int
     units: float
-    on_board_units: float
     lowered_mg_dl: float
     prevents: bool
 
@@ -125,8 +122,9 @@ def _suspects(replay: Replay, start: int, nadir: int) -> Iterator[tuple[Cause, i
         units = np.zeros(max(dose.minute + dose.duration_min for dose in layer.doses) - layer.minute)
         for dose in layer.doses:
             units[dose.minute - layer.minute :][: dose.duration_min] += dose.amount / dose.duration_min
-        cause = Cause(layer.label, layer.minute, layer.amount, float(layer.values[0]), 0.0, False)
-        yield cause, plan.channels.bolus, units
+        # A group's label holds no clock time to mistake.
+        label = _dated(layer.label, replay.recording, layer.minute, start) if len(layer.doses) == 1 else layer.label
+        yield Cause(label, layer.minute, layer.amount, 0.0, False), plan.channels.bolus, units
 
     since = max(start - 60 * EXTRA_BASAL_HOURS, 0)
     given_units = replay.input[since:nadir, plan.channels.basal] / plan.per_amount
@@ -134,8 +132,17 @@ def _suspects(replay: Replay, start: int, nadir: int) -> Iterator[tuple[Cause, i
     if (extra := float(extra_units.sum())) >= _SMALLEST_EXTRA_BASAL_UNITS:
         skipped = int((extra_units > 1e-9).argmax())
         label = f"extra basal since {time_of_day_text(replay.recording.minute_of_day[since + skipped])}"
-        cause = Cause(f"{label} ({units_text(extra)})", since + skipped, extra, np.nan, 0.0, False)
-        yield cause, plan.channels.basal, extra_units[skipped:]
+        label = _dated(f"{label} ({units_text(extra)})", replay.recording, since + skipped, start)
+        yield Cause(label, since + skipped, extra, 0.0, False), plan.channels.basal, extra_units[skipped:]
+
+
+def _dated(label: str, recording: Recording, minute: int, low_start: int) -> str:
+    """Such as "22:00 correction the day before (2 units)", where the low began on a later date."""
+    days = (recording.time_at(low_start).date() - recording.time_at(minute).date()).days
+    if days < 1:
+        return label
+    name, _, amount = label.rpartition(" (")
+    return f"{name} {'the day' if days == 1 else f'{days} days'} before ({amount}"
 
 
 def _from(replay: Replay, origin: int) -> Plan:

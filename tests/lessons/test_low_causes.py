@@ -57,6 +57,17 @@ def test_a_day_gives_the_same_causes_as_the_whole_span():
     assert low_causes(result, low.end - 1, low.end) == [low]
 
 
+def test_a_dose_from_the_day_before_says_so():
+    result = replay(bundled_twin("night-lows"), Scenario(bolus_scale=1.2))
+    dates = result.recording.clock.astype("datetime64[D]")
+    said = {
+        (bool(dates[cause.minute] < dates[low.start]), " before (" in cause.label)
+        for low in low_causes(result)
+        for cause in low.causes
+    }
+    assert said == {(True, True), (False, False)}
+
+
 def test_extra_basal_is_a_cause():
     twin = bundled_twin("classroom")
     (low,) = low_causes(replay(twin, Scenario(basal_scale=2.5)))
@@ -85,5 +96,5 @@ def test_no_low_has_no_causes_and_the_replay_is_left_alone():
 
 
 def test_a_rise_beyond_the_model_gets_no_precise_figure():
-    low = LowCauses(0, 30, 10, 60.0, (Cause("dinner bolus (9 units)", 0, 9, 4, 598.0, True),), 0)
+    low = LowCauses(0, 30, 10, 60.0, (Cause("dinner bolus (9 units)", 0, 9, 598.0, True),), 0)
     assert low.sentence().startswith("The lowest point would have been more than 340 mg/dL higher")
