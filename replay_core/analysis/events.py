@@ -68,10 +68,6 @@ def recorded_lows(recording: Recording, first: int = 0, last: int | None = None)
     return episodes(unbroken_readings(recording.glucose_minute, recording.glucose_mg_dl), True, first, last)
 
 
-def recorded_highs(recording: Recording, first: int = 0, last: int | None = None) -> tuple[Episode, ...]:
-    return episodes(unbroken_readings(recording.glucose_minute, recording.glucose_mg_dl), False, first, last)
-
-
 def as_displayed(readings_mg_dl: Floats) -> Floats:
     """Whole mg/dL, so that 7.8, 10.0 and 13.9 mmol/L (140.52, 180.16, 250.42) fall on their cut-offs, not above."""
     return np.floor(readings_mg_dl + 0.45)
