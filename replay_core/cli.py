@@ -97,7 +97,7 @@ def _inspect(args: argparse.Namespace) -> None:
         f"Span     {recording.start:%Y-%m-%d %H:%M} to {recording.time_at(recording.minutes):%Y-%m-%d %H:%M}",
         f"Glucose  {glucose}",
         f"Boluses  {units_text(recording.bolus_units) if recording.boluses else 'none recorded'}",
-        f"Basal    {'not recorded' if recording.basal_units is None else units_text(recording.basal_units)}",
+        f"Basal    {'not recorded' if found['basal_units'] is None else units_text(found['basal_units'])}",
         f"Carbs    {grams_text(recording.carbs_g) if recording.meals else 'none recorded'}",
         *(f"Note: {note}" for note in recording.notes),
     )

@@ -38,6 +38,12 @@ def test_inspect_gives_the_tables_totals(command):
     assert f"{table.glucose.count()} readings" in command("inspect days.csv")[1]
 
 
+def test_inspect_counts_long_acting_doses_as_injected_in_both_forms(command):
+    Path("pens.csv").write_text("Time,Glucose,Lantus\n2025-02-14 08:00,100,\n2025-02-14 21:00,120,24\n")
+    assert json.loads(command("inspect pens.csv --json")[1])["basal_units"] == 24
+    assert re.search(r"Basal +24(\.0)? units", command("inspect pens.csv")[1])
+
+
 def test_fit_writes_a_twin_that_check_accepts(command):
     status, out, _ = command("fit days.csv --weight 80 -o visit.json")
     twin = load_twin("visit.json")
