@@ -37,6 +37,8 @@ class Stamps:
     clock_s: Floats
     offset_s: Floats
     note: str = ""
+    # Set when a day above 12 shows whether the day or the month comes first.
+    proven_order: DateOrder | None = None
 
 
 def read_stamps(
@@ -89,7 +91,9 @@ def _from_text(
         problem = f"is not a {order} date." if order else "is not a date, or not spelled in the order of the others."
         raise table.error(np.isnan(likeliest)[codes], column, f"{problem} Write it like 2025-03-18.")
     days, note = _choose_order(table.name, possible, distinct, known_days)
-    return Stamps(days[codes] * DAY_S + np.nan_to_num(clocks[:, 0]), clocks[:, 1], note)
+    usual = [each for each in possible if each != "year-first"]
+    proven = usual[0] if len(usual) == 1 and possible[usual[0]] is days else None
+    return Stamps(days[codes] * DAY_S + np.nan_to_num(clocks[:, 0]), clocks[:, 1], note, proven)
 
 
 def _split(cell: object) -> tuple[str, float, float]:

@@ -29,6 +29,8 @@ MAX_CELLS = 60_000_000
 MAX_COLUMNS = 500
 HEADER_WITHIN_ROWS = 100
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, ValueError)
+# How a database dump may write any number: {"$numberInt": "120"}, {"$numberDouble": "NaN"}.
+WRAPPED_NUMBER = re.compile(r'\{\s*"\$number\w+"\s*:\s*"(?:(-?\d[-+.\deE]*)|NaN|-?Infinity)"\s*\}')
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str] | pd.DataFrame
 
@@ -232,6 +234,7 @@ def _from_text(name: str, text: str) -> Document:
 
 
 def _from_json(name: str, text: str) -> Records:
+    text = WRAPPED_NUMBER.sub(lambda found: found[1] or "null", text)
     try:
         if re.match(r"\s*\[", text):
             records = msgspec.json.decode(text, type=list[msgspec.Raw])

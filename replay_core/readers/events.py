@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from replay_core.readers.dates import DAY_S, read_stamps
-from replay_core.readers.options import ReadOptions, question
+from replay_core.readers.options import DateOrder, ReadOptions, question
 from replay_core.readers.table import Table
 from replay_core.recording import StatedSettings, Therapy
 from replay_core.units import Floats
@@ -90,6 +91,8 @@ class Events:
     format_name: str = ""
     channels: dict[Channel, Rows] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    proven_order: DateOrder | None = None
+    guessed_order: bool = False
     is_utc: bool = False
     utc_offsets: tuple[Floats, Floats] | None = None
     # A table holds what someone meant to put there, so readings close together are not copies.
@@ -116,16 +119,31 @@ class Events:
         """Each row's time: UTC if the format or the stamps say so, and otherwise as the clock read."""
         stamps = read_stamps(table, column, time_column, self.options.date_order, self.known_days)
         self.known_days.update(np.unique(stamps.clock_s // DAY_S).astype(int).tolist())
+        self.proven_order = self.proven_order or stamps.proven_order
         if stamps.note:
+            self.guessed_order = self.guessed_order or stamps.proven_order is None
             self.notes.append(stamps.note)
         zoned = ~np.isnan(stamps.offset_s)
         if zoned.any() and not utc:
             table.refuse(~zoned, column, "has no time zone, though other rows do. Write all the times alike.")
         times = stamps.clock_s - np.nan_to_num(stamps.offset_s)
         self.is_utc = self.is_utc or utc or bool(zoned.any())
-        if np.nan_to_num(stamps.offset_s).any():
+        if utc:
+            self.take_uploaded_offsets(times[zoned], stamps.offset_s[zoned])
+        elif np.nan_to_num(stamps.offset_s).any():
             self.utc_offsets = times[zoned], stamps.offset_s[zoned]
         return times
+
+    def take_uploaded_offsets(self, times: Floats, offsets_s: Floats) -> None:
+        """Most uploaders write UTC wherever they are, so 0 counts only as the winter of a British or Irish summer."""
+        telling = offsets_s != 0
+        if not telling.any():
+            return
+        utc = pd.to_datetime(times, unit="s", utc=True)
+        london_s = (utc.tz_convert("Europe/London").tz_localize(None) - utc.tz_localize(None)).total_seconds()
+        if (fits := offsets_s == london_s.to_numpy())[telling].all():
+            telling = fits
+        self.utc_offsets = times[telling], offsets_s[telling]
 
     def days(self, table: Table, column: int | None) -> Floats:
         """The midnight that begins each row's date."""

@@ -1,7 +1,7 @@
 """Recognise each file by its content, and hand its events to the assembler."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from replay_core.errors import InputError, QuestionError
@@ -62,10 +62,14 @@ def read_recording(*sources: Source | Sequence[Source], **options: Any) -> Recor
         found_before, refusals = len(files) + len(undated), []
         for document in opener.documents(source):
             try:
-                if events := _read(document, chosen, known_days):
-                    files.append(events)
-                else:
+                events = _read(document, chosen, set(known_days))
+                if events is None:
                     refusals.append(_unrecognised(document))
+                elif events.guessed_order:
+                    undated.append(document)
+                else:
+                    files.append(events)
+                    known_days |= events.known_days
             except QuestionError as error:
                 if error.option != "date_order":
                     raise
@@ -73,7 +77,7 @@ def read_recording(*sources: Source | Sequence[Source], **options: Any) -> Recor
         if len(files) + len(undated) == found_before:
             raise refusals[0] if refusals else InputError("The folder or archive holds no CSV, JSON or xlsx file.")
         skipped += len(refusals)
-    files += filter(None, (_read(document, chosen, known_days) for document in undated))
+    files += filter(None, [_read(document, chosen, known_days, files) for document in undated])
 
     notes = [f"Read as: {', '.join(sorted({file.format_name for file in files}))}."]
     if skipped:
@@ -81,9 +85,13 @@ def read_recording(*sources: Source | Sequence[Source], **options: Any) -> Recor
     return assemble(files, chosen, notes)
 
 
-def _read(document: Document, options: ReadOptions, known_days: set[int]) -> Events | None:
+def _read(
+    document: Document, options: ReadOptions, known_days: set[int], others: Sequence[Events] = ()
+) -> Events | None:
     for name, read in (JSON_READERS if isinstance(document, Records) else SHEET_READERS).items():
-        events = Events(options, known_days, name)
+        # A portal spells its dates alike in every file, whereas tables may come from anywhere.
+        orders = {file.proven_order for file in others if file.format_name == name and not file.is_table} - {None}
+        events = Events(replace(options, date_order=orders.pop()) if len(orders) == 1 else options, known_days, name)
         if read(document, events):
             return events
     return None

@@ -48,7 +48,8 @@ def read(records: Records, events: Events) -> bool:
         _read_profiles(records, events)
     elif "sgv" in fields or "mbg" in fields:
         _read_entries(records, events)
-    elif "created_at" in fields and fields & {"eventType", "insulin", "carbs"}:
+    elif "created_at" in fields and (fields & {"eventType", "insulin"} or fields & {"carbs", "portion"} == {"carbs"}):
+        # Carbs with a portion are the site's list of foods, which nobody ate at the time they were listed.
         _read_treatments(records, events)
     else:
         return not records.raw
@@ -56,7 +57,7 @@ def read(records: Records, events: Events) -> bool:
 
 
 def _plain_dates(table: Table) -> Table:
-    """Database dumps wrap a date as {"$date": ...} or {"$numberLong": ...}. Dates are the last two columns."""
+    """Database dumps wrap a date as {"$date": ...}. Dates are the last two columns."""
 
     def unwrapped(cell: Any) -> Any:
         while isinstance(cell, dict) and cell:
@@ -77,22 +78,22 @@ def _times(table: Table, events: Events) -> Floats:
         times[chosen] = events.times(table.where(chosen), column, utc=True)
     offsets_s = table.numbers(table.find("utcoffset")) * 60
     given = np.abs(offsets_s) <= 14 * 3600
-    # Most uploaders write 0 wherever they are.
-    if offsets_s[given].any():
-        given &= offsets_s != 0
-        events.utc_offsets = times[given], offsets_s[given]
+    events.take_uploaded_offsets(times[given], offsets_s[given])
     return times
 
 
-def _without_deleted(table: Table, events: Events) -> Table:
+def _usable(table: Table, events: Events) -> Table:
     deleted = table.matches(table.find("isvalid"), "false")
     if deleted.any():
         events.notes.append(f"Left out {counted(deleted.sum(), 'record')} marked as deleted.")
-    return table.where(~deleted)
+    undated = ~deleted & ~table.filled(len(table.header) - 2, len(table.header) - 1)
+    if undated.any():
+        events.notes.append(f"Left out {counted(undated.sum(), 'record')} without a time.")
+    return table.where(~deleted & ~undated)
 
 
 def _read_entries(records: Records, events: Events) -> None:
-    table = _without_deleted(
+    table = _usable(
         _plain_dates(records.table(["sgv", "device", "isValid", "utcOffset"], ["date", "dateString"])), events
     )
     table = table.where(table.filled(0))
@@ -101,7 +102,7 @@ def _read_entries(records: Records, events: Events) -> None:
 
 def _read_treatments(records: Records, events: Events) -> None:
     table = records.table(TREATMENT_FIELDS, [INJECTION_FIELD, "profileJson", "created_at", "timestamp"])
-    table = _without_deleted(_plain_dates(table), events)
+    table = _usable(_plain_dates(table), events)
     times = _times(table, events)
     column = {name: position for position, name in enumerate(table.header)}
 
