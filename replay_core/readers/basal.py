@@ -52,6 +52,8 @@ def _delivered(files: Sequence[Events], clock: Clock, minute_edges: Floats, note
     """Cut time wherever anything changes, so that a rate lasting seconds still delivers exactly its insulin."""
     rates = [_held(file, rows, clock, minute_edges[-1], notes) for file, rows in reversed(streams(files, "basal_rate"))]
     temp_rows = merged(files, "temp_basal")
+    # A pump cancels one temporary rate and sets the next within the same second; files list the two in either order.
+    temp_rows = temp_rows[np.lexsort((temp_rows["duration_s"] > 0, temp_rows["time"]))]
     temps = _until_next(temp_rows, temp_rows["time"] + np.nan_to_num(temp_rows["duration_s"]))
     stops = _suspensions(files, minute_edges[-1], notes)
     doses = _dose_rates(distinct_amounts(files, "basal_dose"))

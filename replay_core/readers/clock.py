@@ -25,6 +25,9 @@ SUMMER_TIME_ZONES = (
     "America/New_York",
     "Australia/Sydney",
     "Pacific/Auckland",
+    "America/Santiago",
+    "Asia/Jerusalem",
+    "Africa/Cairo",
 )
 SAME_SLOT_S = 150
 
@@ -176,8 +179,15 @@ def _shows_shift(file: Events, hour: float, goes_back: bool) -> bool:
 
     readings = file["glucose"] if len(file["glucose"]) else file["basal_dose"]
     if goes_back:
-        usual = max(count(readings, hour - HOUR_S), count(readings, hour + HOUR_S))
-        return usual >= 3 and count(readings, hour) >= 1.6 * usual
+        # Each device by itself, since a second phone that starts or stops also changes the count.
+        near = readings[np.abs(readings["time"] - hour) <= 2 * HOUR_S]
+        for rows in (near[near["device"] == device] for device in np.unique(near["device"])):
+            usual = max(count(rows, hour - HOUR_S), count(rows, hour + HOUR_S))
+            # More readings than one hour has room for, at the pace of the hours around it.
+            around = np.diff(np.unique(rows["time"][(rows["time"] < hour) | (rows["time"] >= hour + HOUR_S)]))
+            if usual >= 3 and len(around) and count(rows, hour) >= 1.6 * max(usual, HOUR_S / np.median(around)):
+                return True
+        return False
     runs_up_to_it = count(readings, hour - 960, 960) and count(readings, hour + HOUR_S, 960)
     return bool(runs_up_to_it) and not any(count(rows, hour) for rows in file.channels.values())
 

@@ -198,3 +198,60 @@ def test_glooko_daily_totals_neither_repeat_an_injection_nor_outlast_the_upload(
     assert rates(read(glucose, totals), "06:00", "18:00") == pytest.approx([1, np.nan], nan_ok=True)
     pen = "Name:A,Date Range:2025-02-14 - 2025-02-14\nTimestamp,Name,Value,Insulin Type\n2025-02-14 00:00,Lantus,12,\n"
     assert read(glucose, totals, pen).basal_units == pytest.approx(12)
+
+
+def test_a_sparse_file_follows_the_date_order_of_the_portals_other_files():
+    files = exports.glooko_files(live("2025-01-01", days=40)[::12])
+    files["carbs_data_1.csv"] = (
+        "Name:A,Date Range:2025-01-01 - 2025-02-09\nTimestamp,Carbs (g)\n05/02/2025 10:00,20\n05/01/2025 10:00,30\n"
+    )
+    recording = read(exports.zip_bytes(files))
+    assert [f"{recording.time_at(meal.minute):%d %b}" for meal in recording.meals] == ["05 Jan", "05 Feb"]
+
+
+def test_nightscout_dump_with_wrapped_numbers_a_food_list_and_an_undated_record():
+    meal = {"insulin": {"$numberDouble": "2.5"}, "carbs": {"$numberInt": "20"}, "duration": {"$numberDouble": "NaN"}}
+    entries, treatments, profile = nightscout(("01:00", "Meal Bolus", meal))
+    dump = [entry | {"date": {"$numberDouble": f"{entry['date']:.12E}"}} for entry in json.loads(entries)]
+    food = {"type": "food", "name": "Rice", "portion": 100, "carbs": 28, "created_at": DAY + "02:00:00Z"}
+    files = {"entries.json": "\n".join(map(json.dumps, [*dump, {"sgv": 90}])), "food.json": json.dumps(food)}
+    recording = read(exports.zip_bytes(files | {"treatments.json": treatments, "profile.json": profile}))
+    assert (len(recording.glucose_mg_dl), recording.bolus_units, recording.carbs_g) == (48, 2.5, 20)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "clock_times"),
+    [
+        (["02-14T06:00:00Z", "02-14T02:00:00-05:00", "02-14T08:00:00Z"], ["01:00", "02:00", "03:00"]),
+        (["02-14T06:00:00Z", "02-14T08:00:00+01:00", "02-14T08:00:00Z"], ["07:00", "08:00", "09:00"]),
+        (["03-29T06:00:00Z", "03-30T08:00:00+01:00", "03-30T08:00:00Z"], ["06:00", "08:00", "09:00"]),
+    ],
+)
+def test_an_uploader_that_writes_utc_does_not_move_the_clock(stamps, clock_times):
+    recording = read(json_bytes([{"created_at": f"2025-{stamp}", "insulin": 1} for stamp in stamps]))
+    assert [f"{recording.time_at(bolus.minute):%H:%M}" for bolus in recording.boluses] == clock_times
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_temp_set_in_the_second_of_a_cancellation_runs(order):
+    temps = [("01:00", "Temp Basal", {"duration": 0}), ("01:00", "Temp Basal", {"absolute": 3, "duration": 30})]
+    assert rates(read(*nightscout(*temps[::order])), "01:10", "01:40") == [3, 1]
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [("America/Santiago", "2024-04-06"), ("Asia/Jerusalem", "2024-03-28"), ("Africa/Cairo", "2024-10-31")],
+)
+@pytest.mark.parametrize("writer", [exports.clarity, exports.replaybg])
+def test_clock_changes_on_other_nights_are_recognised(writer, zone, day):
+    slots = live(day, zone=zone)
+    recording = read(*writer(slots).values())
+    assert recording.glucose_minute.tolist() == list(range(0, 5 * len(slots), 5))
+
+
+@pytest.mark.parametrize(("zone", "second_phone"), [("Europe/London", slice(313)), ("UTC", slice(297, 312))])
+def test_a_second_phone_neither_hides_nor_fakes_a_repeated_hour(zone, second_phone):
+    slots = live("2025-10-25", zone=zone)
+    (first,), (second,) = exports.libreview(slots).values(), exports.libreview(slots[second_phone]).values()
+    recording = read(first + b"".join(second.replace(exports.SERIAL.encode(), b"other").splitlines(True)[2:]))
+    assert recording.glucose_minute.tolist() == list(range(0, 5 * len(slots), 5))

@@ -135,7 +135,9 @@ def _refuse_conflicts(table: Table, column: int | None, times: Floats, amounts: 
     differs = (np.diff(np.nan_to_num(amounts[order]), axis=0) != 0).any(axis=1)
     hours, counts = np.unique(times[order][1:][repeats] // 3600, return_counts=True)
     wrong = np.zeros(len(times), bool)
-    wrong[order[1:]] = repeats & differs & ~np.isin(times[order][1:] // 3600, hours[(counts == 12) & (hours % 24 < 4)])
+    wrong[order[1:]] = (
+        repeats & differs & ~np.isin(times[order][1:] // 3600, hours[(counts == 12) & ((hours + 1) % 24 < 5)])
+    )
     table.refuse(wrong, column, "is the time of another row too, with other amounts. Keep one of them.")
 
 
