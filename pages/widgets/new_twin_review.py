@@ -14,7 +14,7 @@ from replay_core.analysis.spans import ONE_DAY_UP_TO_MIN
 from replay_core.charts import recording_figure
 from replay_core.readers import daily_totals, describe
 from replay_core.recording import Recording
-from replay_core.units import GlucoseUnit, glucose_text, grams_text, mg_dl_per, units_text
+from replay_core.units import MINUTES_PER_DAY, GlucoseUnit, glucose_text, grams_text, mg_dl_per, units_text
 
 CHART_HEIGHT = 370
 TABLE_HEIGHT = 260
@@ -28,7 +28,7 @@ def show(
 ) -> None:
     unit = session.unit()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(_totals(recording, unit), width="stretch")
+        st.markdown(_totals(recording, prepared, unit), width="stretch")
         unit_switch()
     first = recording.minute_at(prepared.start) if prepared else 0
     last = min(first + prepared.minutes, recording.minutes) if prepared else recording.minutes
@@ -46,20 +46,22 @@ def show(
         _days_table(recording, unit)
 
 
-def _totals(recording: Recording, unit: GlucoseUnit) -> str:
+def _totals(recording: Recording, prepared: Recording | None, unit: GlucoseUnit) -> str:
     found = describe(recording)
     glucose = "**Glucose** not recorded"
     if found["readings"]:
         mean = glucose_text(found["mean_glucose_mg_dl"], unit)
         glucose = f"**{found['readings']:,} readings** from {found['first_glucose']}, mean {mean}"
-    days, basal_units, daily = 1.0, found["basal_units"], ""
+    logged, days, basal_units, daily = recording, 1.0, found["basal_units"], ""
     if recording.minutes > ONE_DAY_UP_TO_MIN:
-        days, daily = recording.days, " a day"
+        # The days to fit leave out those that only the CGM covers, which would thin the amounts.
+        logged = prepared if prepared and prepared.minutes >= MINUTES_PER_DAY else recording
+        days, daily = logged.days, " a day"
         # Over the minutes where it is known, since a gap is not a stopped pump.
         basal_units = basal_units and 24 * float(np.nanmean(recording.basal_units_per_hour))
     amounts = {
-        "Carbs": grams_text(found["carbs_g"] / days) if recording.meals else None,
-        "Boluses": units_text(found["bolus_units"] / days) if recording.boluses else None,
+        "Carbs": grams_text(logged.carbs_g / days) if recording.meals else None,
+        "Boluses": units_text(logged.bolus_units / days) if recording.boluses else None,
         "Basal": None if basal_units is None else units_text(basal_units),
     }
     parts = (f"**{name}** {text + daily if text else 'not recorded'}" for name, text in amounts.items())

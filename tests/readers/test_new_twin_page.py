@@ -72,6 +72,12 @@ def test_several_days_show_daily_amounts(app):
     assert "Mean (mg/dL)" in app.dataframe[0].proto.columns
 
 
+def test_days_that_only_the_cgm_covers_do_not_thin_the_daily_amounts(app):
+    pump = exports.carelink(live(days=2))
+    drop(app, exports.clarity(live(days=6)) | pump)
+    assert f"**Boluses** {units_text(read_recording(exports.opened(pump)).bolus_units / 2)} a day" in text_of(app)
+
+
 def test_known_settings_become_the_current_therapy(app):
     drop(app, exports.diary(live()))
     labelled(app.number_input, "Carb ratio").set_value(13)
