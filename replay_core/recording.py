@@ -126,7 +126,7 @@ class Recording:
     long_acting: tuple[LongActingDose, ...] = ()
     therapy: Therapy = "pump"
     clock_changes: tuple[ClockChange, ...] = ()
-    stated_settings: StatedSettings = StatedSettings()  # noqa: RUF009 - frozen
+    stated_settings: StatedSettings = StatedSettings()
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ from replay_core.analysis.events import SHORTEST_MIN
 from replay_core.analysis.metrics import band_counts
 from replay_core.analysis.spans import day_spans
 from replay_core.engine.result import Replay
+from replay_core.readers.wording import counted
 
 Outcome = Literal["helped", "hurt", "little change"]
 
@@ -46,7 +47,7 @@ class DayTally(NamedTuple):
     def text(self, noun: str) -> str:
         helped, hurt, same = len(self.helped), len(self.hurt), len(self.same)
         rest = f", little change on {same}" if same else ""
-        return f"Helped on {helped} {noun}{'' if helped == 1 else 's'}, hurt on {hurt}{rest}."
+        return f"Helped on {counted(helped, noun)}, hurt on {hurt}{rest}."
 
     @property
     def sentence(self) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from replay_core.engine.settings import UNIT_NAMES
 from replay_core.errors import InputError
+from replay_core.readers.wording import counted
 from replay_core.units import (
     GlucoseUnit,
     glucose_text,
@@ -63,7 +64,7 @@ class Figure(NamedTuple):
             case quantity if quantity in UNIT_NAMES:
                 return f"{number_text(value, 2)} {UNIT_NAMES[quantity]}".rstrip()
             case noun:
-                return f"{value:.0f} {noun}{'' if value == 1 else 's'}"
+                return counted(round(value), noun)
 
 
 # Raises InputError for an unknown name. None is a figure that this replay lacks, such as the time of a low with no low.
