@@ -66,7 +66,11 @@ def _leave_out_menu(draft: Draft, first: datetime, span: str) -> None:
                 st.error("The stretch must end after it starts.")
         for position, (start, until) in enumerate(draft.leave_out):
             label = f"Put back {start:%d %b %H:%M} to {until:%d %b %H:%M}"
-            st.button(label, key=draft.key(f"put_back_{position}"), on_click=draft.leave_out.pop, args=(position,))
+            st.button(label, key=draft.key(f"put_back_{position}"), on_click=_put_back, args=(draft, position))
+
+
+def _put_back(draft: Draft, position: int) -> None:
+    del draft.leave_out[position]
 
 
 def prepare(recording: Recording, choices: Choices) -> Recording | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -72,7 +73,7 @@ def _days_table(recording: Recording, unit: GlucoseUnit) -> None:
     totals = daily_totals(recording)
     totals["mean_glucose_mg_dl"] /= mg_dl_per(unit)
     mean_format = "%.1f" if unit == "mmol/L" else "%.0f"
-    columns = {
+    columns: dict[str, Any] = {
         "day": st.column_config.DateColumn("Day", format="ddd D MMM"),
         "readings": "Readings",
         "mean_glucose_mg_dl": st.column_config.NumberColumn(f"Mean ({unit})", format=mean_format),
