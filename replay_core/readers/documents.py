@@ -234,7 +234,8 @@ def _from_text(name: str, text: str) -> Document:
 
 
 def _from_json(name: str, text: str) -> Records:
-    text = WRAPPED_NUMBER.sub(lambda found: found[1] or "null", text)
+    if "$number" in text:
+        text = WRAPPED_NUMBER.sub(lambda found: found[1] or "null", text)
     try:
         if re.match(r"\s*\[", text):
             records = msgspec.json.decode(text, type=list[msgspec.Raw])

@@ -37,6 +37,7 @@ LEAST_MG_DL = 18.0
 MOST_MG_DL = 1000.0
 TYPICAL_MMOL_L_BELOW = 28.0
 TYPICAL_MG_DL_ABOVE = 35.0
+MG_DL_PER_G_L = 100.0
 
 
 def stated_unit(heading: str) -> GlucoseUnit | None:
@@ -49,6 +50,8 @@ def glucose_column(table: Table, column: int | None, events: Events) -> Floats:
     numbers = values[np.isfinite(values) & (values > 0)]
     if not len(numbers):
         return values
+    if re.search(r"\bg ?/ ?l\b", table.heading(column)) and np.median(numbers) < TYPICAL_MMOL_L_BELOW:
+        return values * MG_DL_PER_G_L
     typical = float(np.median(numbers))
     likely = "mmol/L" if typical < TYPICAL_MMOL_L_BELOW else "mg/dL" if typical > TYPICAL_MG_DL_ABOVE else None
     stated = stated_unit(table.heading(column))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from replay_core.errors import QuestionError
+from replay_core.readers.basal import ROW_S
 from replay_core.readers.dates import DAY_S
 from replay_core.readers.documents import Sheet
 from replay_core.readers.events import LONG_ACTING, RAPID_ACTING, Events
@@ -14,7 +15,7 @@ from replay_core.readers.formats.headings import VALUE_ROLES, column_question, h
 from replay_core.readers.formats.typed import data_rows
 from replay_core.readers.glucose import glucose_column
 from replay_core.readers.options import Role
-from replay_core.readers.table import Cells, Table, key, plain
+from replay_core.readers.table import Cells, Table, key, lenient_number, plain
 from replay_core.recording import MAX_BASAL_UNITS_PER_HOUR, MAX_DOSE_UNITS, MAX_MEAL_GRAMS
 from replay_core.units import Floats
 
@@ -28,6 +29,8 @@ MEAL_WORDS = {
 }
 USUAL_RATE_BELOW = 3.0
 USUAL_INJECTION_FROM = 5.0
+USUAL_FIVE_MINUTE_DOSE_BELOW = 0.4
+ROUNDING = 0.11
 
 
 def read(sheet: Sheet, events: Events) -> bool:
@@ -58,10 +61,20 @@ def read(sheet: Sheet, events: Events) -> bool:
     lacks_date = ~table.filled(time_columns[0])
     if len(time_columns) == 2:
         table = _with_dates_filled_down(table, *time_columns)
-    table = data_rows(sheet, table, time_columns, value_columns, events)
-    times = events.times(table, *time_columns)
+    table = _with_halves_of_day(data_rows(sheet, table, time_columns, value_columns, events), time_columns[-1])
+    is_utc = any(re.search(r"\b(utc|gmt)\b(?! ?[+-])", table.heading(each).replace("_", " ")) for each in time_columns)
+    times = events.times(table, *time_columns, utc=is_utc)
     is_past_midnight = lacks_date[table.rows] & (np.diff(times, prepend=times[0]) < -DAY_S / 4)
     table.refuse(is_past_midnight, time_columns[-1], "is earlier than the row above, and has no date. Add its date.")
+
+    for role in ("carbs", "bolus"):
+        parts = columns(role)
+        if chosen.isdisjoint(parts) and len(parts) > 1 and any(re.search(r"\bnet\b", table.heading(n)) for n in parts):
+            raise ask(f"more than one column could be the {role}")
+        for total in (column for column, each in enumerate(roles) if each == role and column not in parts):
+            summed = np.nansum([table.numbers(column) for column in parts], axis=0)
+            if chosen.isdisjoint(parts) and (table.each(total, lenient_number, float) > summed + ROUNDING).any():
+                raise ask(f'"{table.header[total][:40]}" is more than the columns beside it add up to')
 
     for column in columns("glucose"):
         events.add("glucose", times, glucose_column(table, column, events))
@@ -126,6 +139,16 @@ def _with_dates_filled_down(table: Table, date_column: int, time_column: int) ->
     return replace(table, fetch=fetch)
 
 
+def _with_halves_of_day(table: Table, time_column: int) -> Table:
+    """Join a column that holds AM or PM to the times."""
+    first = table.where(slice(1))
+    halves = next((each for each in range(len(table.header)) if first.matches(each, r"^[ap]\.?m\.?$").any()), None)
+    if halves is None or table.matches(time_column, r"[ap]\.?m").any():
+        return table
+    joined = np.array([f"{a} {b}" for a, b in zip(table.fetch(time_column), table.fetch(halves), strict=True)], object)
+    return replace(table, fetch=lambda column: joined if column == time_column else table.fetch(column))
+
+
 def _meal_kinds(table: Table, columns: list[int]) -> np.ndarray:
     kinds = np.zeros(len(table), "S10")
     for column in columns:
@@ -145,6 +168,9 @@ def _is_rate(heading: str, units: Floats, times: Floats, events: Events) -> bool
             "The basal column has no unit. By their size, its values were read as long-acting injections."
         )
         return False
+    is_dense = given.sum() > 2 and np.median(np.diff(np.sort(times[given]))) <= ROW_S
+    if is_dense and re.search(r"\b(u|units?|ie)\b", heading) and np.median(units[given]) < USUAL_FIVE_MINUTE_DOSE_BELOW:
+        return None  # as likely the units given in each row
     if (
         units[given].max() < USUAL_RATE_BELOW
         and np.median(units[given]) >= 0.15

@@ -14,15 +14,23 @@ from replay_core.readers.table import key, plain
 PER_HOUR = r"(/|per )\s*(h|hr|hour|std)\b|rate|_h$|uph"
 UNWANTED = (
     r"note|comment|remark|ratio\b|factor|target|on board|\b[ic]ob\b|active|keton|duration|trend|%|temp\b|weight|steps"
-    r"|heart|\b(id|no|nr|index|row|unnamed)\b|serial|transmitter|protein|\bfat\b|calor"
+    r"|heart|\b(id|no|nr|index|row|unnamed|patient$|subject$)\b|serial|transmitter|protein|\bfat\b|calor"
+    # Settings, advice and summaries, which name insulin or carbs without being any that was taken.
+    r"|sensitiv|\b(isf|icr|tdd)\b|insulin\W*(:|/|to)\W*carb|carbs?\W*(:|/|per|to)\W*(u|units?|insulin)\b"
+    r"|suggest|recommend|advis|cumulative|daily (total|insulin|bolus|carb)|absorption|how long"
+    r"|sugars?\W*\bg(rams)?\b(?!/)"
 )
+LENGTH_OF_TIME = r"[(\[](min|mins|minutes|h|hrs?|hours)[)\]]"
+# No role takes a rate in these units, so the column is asked about.
+OTHER_RATE = r"(/|per ) ?\d* ?min|rate.*(/|per ) ?(d\b|day|24)"
 # The first pattern that a heading matches gives its role.
 HEADINGS: tuple[tuple[Role, str], ...] = (
-    ("ignore", UNWANTED + "|/ ?min"),
+    ("ignore", f"{UNWANTED}|{OTHER_RATE}"),
     ("insulin_kind", r"insulin.?(type|kind|name)|(type|kind) of insulin"),
     ("meal_kind", r"^(meal|mahlzeit|repas)(.?(type|kind|name|label))?$"),
     ("date", r"\b(date|datum|fecha|data|datetime|timestamp|zeitstempel|when)\b|^day$"),
     ("time", r"\b(time|zeit|uhrzeit|heure|hora|ora|tijd|clock)\b|^t$"),
+    ("ignore", LENGTH_OF_TIME),
     ("glucose", r"gluco|gluko|glyc[eé]m|glicem|sugar|zucker|\b(bg|bgl|sg|sgv|cgm|bz|sensor)\b|mmol|mg/dl"),
     ("basal_rate", rf"basal.*({PER_HOUR})|\b(u|units?|ie)\s*(/|per )\s*(h|hr|hour)\b"),
     ("long_acting", LONG_ACTING),
@@ -86,4 +94,4 @@ def column_question(sheet: Sheet, header: Sequence[Any], problem: str) -> Questi
 
 
 def is_unknown(heading: str) -> bool:
-    return bool(heading) and not re.search(UNWANTED, heading)
+    return bool(heading) and not re.search(f"{UNWANTED}|{LENGTH_OF_TIME}", heading)

@@ -11,6 +11,7 @@ from replay_core.readers.events import Events
 from replay_core.readers.glucose import BEYOND_RANGE
 from replay_core.readers.table import Table, plain
 
+PERSON = r"((patient|subject|participant|person|pt)(id|name|no|number)?|usubjid|id)$"
 SUMMARY = r"^\W*((sub|grand |daily |day )?totals?|sum|summe|gesamt|mean|average|avg)\b"
 
 
@@ -19,6 +20,7 @@ def data_rows(
 ) -> Table:
     """The rows that record something."""
     if len(table) and table.cells(time_columns[0]).dtype.kind == "M":
+        _refuse_several_people(table)
         return table
     dated = np.any([table.matches(column, r"^[^#]*\d") for column in time_columns], axis=0)
     undated = table.where(~dated)
@@ -34,7 +36,21 @@ def data_rows(
         raise InputError(f"{table.name} has a header but no rows of data.")
     if sheet.frame is None:
         _refuse_split_numbers(sheet, table)
+    _refuse_several_people(table)
     return table
+
+
+def _refuse_several_people(table: Table) -> None:
+    """A study's table lists everyone, and their rows would otherwise merge into one plausible person."""
+    column = table.find(PERSON)
+    named = table.where(table.filled(column))
+    people = len(set(named.text(column)))
+    # A bare "id" that hardly repeats numbers the rows.
+    if column is not None and people > 1 and (table.keys[column] != "id" or 2 * people <= len(named)):
+        raise InputError(
+            f'{table.name} seems to hold {people} people, under "{table.header[column][:40]}". '
+            "Keep one person's rows, or delete that column if it means something else."
+        )
 
 
 def _is_value(cell: object) -> bool:
