@@ -34,6 +34,13 @@ def read_only(values: ArrayLike) -> Floats:
     return copy
 
 
+def unbroken_runs(mask: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """A row (start, end) for each run of true values."""
+    padded = np.zeros(len(mask) + 2, np.bool_)
+    padded[1:-1] = mask
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+
+
 def _check_event(what: str, minute: int, duration_min: int, amount: float, most: float, unit: str) -> None:
     if not 0 <= amount <= most:
         raise InputError(f"A {what} must be between 0 and {most:g} {unit}, not {amount:g}.")

@@ -95,7 +95,9 @@ class Twin:
         """A twin from ReplayBG's parameters: one dict, or a list with one for every 1440 minutes."""
         weight_kg = check_body_weight(body_weight_kg)
         check_replayable(recording)
-        thetas = [theta] if isinstance(theta, Mapping) else list(theta)
+        thetas = list(theta) if isinstance(theta, Sequence) else [theta]
+        if not all(isinstance(each, Mapping) for each in thetas):
+            raise InputError("theta must be a dict of parameters, or a list with one for each day.")
         days = math.ceil(recording.days)
         if len(thetas) not in (1, days):
             raise InputError(f"The recording has {days} days: give one set of parameters or {days}, not {len(thetas)}.")
@@ -128,7 +130,7 @@ def whole_minute_delays(theta: Theta) -> dict[str, float]:
 def check_body_weight(body_weight_kg: float | None) -> float:
     if not isinstance(body_weight_kg, Real) or not MIN_WEIGHT_KG <= body_weight_kg <= MAX_WEIGHT_KG:
         raise InputError(
-            f"Give the body weight in kilograms, between {MIN_WEIGHT_KG:g} and {MAX_WEIGHT_KG:g}"
+            f"Give the body weight as a number of kilograms, between {MIN_WEIGHT_KG:g} and {MAX_WEIGHT_KG:g}"
             + ("." if body_weight_kg is None else f", not {body_weight_kg}.")
         )
     return float(body_weight_kg)

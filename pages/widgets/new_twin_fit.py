@@ -82,16 +82,6 @@ def prepare(recording: Recording, choices: Choices) -> Recording | None:
         return None
 
 
-def _with_known_settings(recording: Recording, ratio: float | None, factor_mg_dl: float | None) -> Recording:
-    """Therapy settings start from these. An export's schedule says more than one number, so it stays."""
-    stated = recording.stated_settings
-    if ratio and not stated.carb_ratio_g_per_unit:
-        stated = replace(stated, carb_ratio_g_per_unit=((0, ratio),))
-    if factor_mg_dl and not stated.correction_factor_mg_dl_per_unit:
-        stated = replace(stated, correction_factor_mg_dl_per_unit=((0, factor_mg_dl),))
-    return replace(recording, stated_settings=stated)
-
-
 def fit_form(draft: Draft, prepared: Recording | None) -> None:
     st.markdown("**3. The person**")
     unit = session.unit()
@@ -129,7 +119,7 @@ def fit_form(draft: Draft, prepared: Recording | None) -> None:
     with input_errors():
         try:
             twin = fit_twin(
-                _with_known_settings(prepared, ratio, factor_mg_dl),
+                prepared,
                 weight_kg,
                 correction_factor_mg_dl_per_unit=factor_mg_dl,
                 carb_ratio_g_per_unit=ratio,

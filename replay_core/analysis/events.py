@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay_core.analysis.spans import moment_text
-from replay_core.recording import ROW_MINUTES, Recording
+from replay_core.recording import ROW_MINUTES, Recording, unbroken_runs
 from replay_core.units import (
     HIGH_MG_DL,
     LOW_MG_DL,
@@ -111,16 +111,9 @@ def episodes(stretches: list[Samples], low: bool, first: int, last: int | None) 
     return tuple(found)
 
 
-def _runs(beyond: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """A row (start, end) for each unbroken run."""
-    padded = np.zeros(len(beyond) + 2, np.bool_)
-    padded[1:-1] = beyond
-    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
-
-
 def _events(beyond: NDArray[np.bool_], elapsed: NDArray[np.int64]) -> list[list[int]]:
     """Each event's first sample, the sample after its last, and the minutes in its longest unbroken run."""
-    runs = _runs(beyond)
+    runs = unbroken_runs(beyond)
     events: list[list[int]] = []
     back_since = -SHORTEST_MIN
     for (start, end), (from_min, to_min) in zip(runs.tolist(), elapsed[runs].tolist(), strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -148,7 +148,8 @@ def _plans(course: Course, scenario: Scenario, axes: list[Axis], points: list[tu
         return
     if len(set(parts)) == 1:
         # Checking and packing the same policies for every point would take a third of the planning.
-        policies, bare = course.plan(scenario).policies, type(scenario)(**vars(scenario) | {"callbacks": ()})
+        given: dict[str, Any] = vars(scenario) | {"callbacks": ()}
+        policies, bare = course.plan(scenario).policies, type(scenario)(**given)
         yield from (course.plan(each)._replace(policies=policies) for each in _scenarios(bare, axes, points))
         return
     xs: list[tuple[float, ...]] = []

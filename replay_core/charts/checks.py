@@ -18,7 +18,7 @@ _USUAL = theme.faded(theme.TARGET, 0.13)
 _PART_DASHES = ("solid", "7px,3px", "2px,3px")
 _EVERY_MIN = 5
 _MOST_DOTS = 2000
-_STILL = {"meta": {"clickable": False}}
+_STILL: theme.Figure = {"meta": {"clickable": False}}
 
 
 class _Panel(NamedTuple):

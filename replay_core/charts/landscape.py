@@ -65,7 +65,7 @@ def sweep_figure(found: Sweep, axis: SettingAxis, height: int) -> theme.Figure:
         for row in table[[axis.name, "in_range_pct", "below_pct"]].to_numpy().tolist()
     ]
     across = {"type": "scatter", "mode": "lines", "x": [x.min(), x.max()], "hoverinfo": "skip"}
-    points = {"type": "scatter", "mode": "lines+markers", "x": x, "text": texts, "hoverinfo": "text"}
+    points: theme.Trace = {"type": "scatter", "mode": "lines+markers", "x": x, "text": texts, "hoverinfo": "text"}
     points |= {"customdata": [[row] for row in range(len(table))], "showlegend": False}
     baseline = across | {"name": "Baseline", "legendgroup": "baseline", "line": _BASELINE_LINE}
     goal = {"name": f"{LOW_GOAL_PCT:g}% goal", "line": {"color": theme.LOW, "width": 1, "dash": "dot"}}

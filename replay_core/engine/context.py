@@ -142,7 +142,7 @@ def run_with_python(course: Course, plan: Plan, scenario: Scenario) -> tuple[Pla
             if (channel := advance()) >= 0:
                 raise InputError(
                     f"Callback {ctx._turn[1].name} set {ctx.data_to_input[channel]} to {work.inputs[k, channel]:g} at "
-                    f"step {k}. Inputs must be finite, and only forcing_ip and forcing_ra may be negative."
+                    f"step {k}. Inputs must be finite, t_hour under 24, and only forcing_ip and forcing_ra negative."
                 )
         if not turns:
             advance()
@@ -156,6 +156,8 @@ def run_with_python(course: Course, plan: Plan, scenario: Scenario) -> tuple[Pla
 def _connect(sensor: Sensor, seed: int) -> None:
     if not isinstance(sensor.ts, Integral) or sensor.ts < 1:
         raise InputError(f"Sensor {type(sensor).__name__} must have a ts of one or more whole steps.")
+    if not sensor.max_lifetime >= 1:
+        raise InputError(f"Sensor {type(sensor).__name__} must have a max_lifetime of one step or more.")
     sensor.rng = np.random.default_rng(seed)
     _connect_new(sensor, 0)
 

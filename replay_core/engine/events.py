@@ -1,6 +1,7 @@
 """The meals and boluses of a scenario: the recorded ones, edited, removed, scaled and moved."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -57,7 +58,7 @@ def apply_edits(
     places: dict[object, list[int]] = {}
     for index, event in enumerate(events):
         places.setdefault(event, []).append(index)
-    kept = dict(enumerate(events))
+    kept: dict[int, Event] = dict(enumerate(events))
     added: list[Any] = []
     for edit in edits:
         what, kind = ("meal", Meal) if isinstance(edit, MealEdit) else ("bolus", Bolus)
@@ -77,7 +78,7 @@ def apply_edits(
                     f"to {recording.time_at(recording.minutes):%d %b %H:%M}."
                 )
             added.append(edit.changed)
-    return tuple(sorted([*kept.values(), *added], key=lambda event: event.minute))
+    return tuple(sorted(chain(kept.values(), added), key=lambda event: event.minute))
 
 
 def scaled_meals(meals: Records, scenario: Scenario) -> Records:

@@ -109,8 +109,9 @@ def frozen_settings(cls: Class) -> Class:
 
     @wraps(full_init)
     def init(self: Any, *values: object, **named: object) -> None:
+        is_exact = type(self) is cls
         # Leaving defaults on the class saves setting and checking them, which would take as long as a replay.
-        if all_optional and not values and names.issuperset(named) and self.__class__ is cls:
+        if all_optional and not values and names.issuperset(named) and is_exact:
             self.__dict__.update(named)
             self.__post_init__()
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from replay_core.errors import InputError
 from replay_core.readers.options import ReadOptions, question
 from replay_core.readers.wording import counted, span_text
-from replay_core.recording import ROW_MINUTES, Recording
+from replay_core.recording import ROW_MINUTES, Recording, unbroken_runs
 from replay_core.units import MINUTES_PER_DAY, Floats, number_text, units_text
 
 MOST_DAYS = 90
@@ -101,15 +101,11 @@ def with_daily_basal(recording: Recording, daily_basal_units: float) -> Recordin
     return _noted(recording, note, basal_units_per_hour=basal)
 
 
-def _runs(mask: np.ndarray) -> list[list[int]]:
-    return np.flatnonzero(np.diff(np.r_[False, mask, False])).reshape(-1, 2).tolist()
-
-
 def _with_short_gaps_filled(recording: Recording) -> Recording:
     basal = recording.basal_units_per_hour.copy()
     usual, filled_min = float(np.nanmean(basal)), 0
     longest_min = INJECTION_GAP_MIN if recording.therapy == "injections" else PUMP_GAP_MIN
-    for first, end in _runs(np.isnan(basal)):
+    for first, end in unbroken_runs(np.isnan(basal)).tolist():
         is_inside = first > 0 and end < len(basal)
         if end - first <= (longest_min if is_inside else longest_min / 6):
             basal[first:end] = usual
@@ -142,7 +138,7 @@ def _where_all_is_recorded(recording: Recording) -> Recording:
     def readings(run: list[int]) -> int:
         return int(np.ptp(np.searchsorted(recording.glucose_minute, run)))
 
-    first, end = max(reversed(_runs(usable)), key=readings, default=[0, 0])
+    first, end = max(reversed(unbroken_runs(usable).tolist()), key=readings, default=[0, 0])
     if not readings([first, end]):
         raise InputError("The glucose and the insulin do not cover the same days. Export both for the same dates.")
     is_too_long = end - first > MOST_DAYS * MINUTES_PER_DAY

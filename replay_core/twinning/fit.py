@@ -40,6 +40,7 @@ def fit_twin(
     stated, units = Stated(correction_factor_mg_dl_per_unit, carb_ratio_g_per_unit), daily_units(recording)
     _check_stated(stated[0], "correction factor", "mg/dL per unit", CORRECTION_FACTOR_LIMITS, 1800 / units)
     _check_stated(stated[1], "carb ratio", "g per unit", CARB_RATIO_LIMITS, 500 / units)
+    recording = _with_known_settings(recording, carb_ratio_g_per_unit, correction_factor_mg_dl_per_unit)
 
     report = progress or (lambda share: None)
     report(0.0)
@@ -50,6 +51,16 @@ def fit_twin(
     twin = replace(twin, uncertainty=alternatives, disturbance_mg_kg_min=disturbance_for(twin))
     report(1.0)
     return twin
+
+
+def _with_known_settings(recording: Recording, ratio: float | None, factor_mg_dl: float | None) -> Recording:
+    """Therapy settings start from these. An export's schedule says more than one number, so it stays."""
+    stated = recording.stated_settings
+    if ratio and not stated.carb_ratio_g_per_unit:
+        stated = replace(stated, carb_ratio_g_per_unit=((0, float(ratio)),))
+    if factor_mg_dl and not stated.correction_factor_mg_dl_per_unit:
+        stated = replace(stated, correction_factor_mg_dl_per_unit=((0, float(factor_mg_dl)),))
+    return replace(recording, stated_settings=stated)
 
 
 def _check_stated(value: float | None, what: str, unit: str, limits: tuple[float, float], by_rule: float) -> None:

@@ -89,7 +89,7 @@ def test_ninety_days_stay_small_and_exact():
         (lambda d: d.update(format="glucose-replay scenario"), "not a twin file"),
         (lambda d: d.update(weight=70), "Unknown field weight"),
         (lambda d: d.pop("body_weight_kg"), "body_weight_kg: Field required"),
-        (lambda d: d.update(body_weight_kg=7000), "body weight in kilograms"),
+        (lambda d: d.update(body_weight_kg=7000), "body weight as a number of kilograms"),
         (lambda d: d["parameter_units"].update(Gb="mmol/L"), "Gb must be given in mg/dL"),
         (lambda d: d["parameter_sets"][0]["theta"].update(SG=-1), "Parameter SG"),
         (lambda d: d["recording"]["meals"][0].update(grams=-5), "recording.meals.0: A meal must be between"),

@@ -57,7 +57,7 @@ def many_twins() -> str | None:
             st.button("Close uploaded files", on_click=_close_uploaded)
         csv_button(lambda: table.drop(columns=_SPARKLINES), "twin-checks.csv")
     shown = in_unit(table.drop(columns=_SPARKLINES), unit).join(table[_SPARKLINES]).assign(rank=range(1, len(rows) + 1))
-    styled = shown.style.map(lambda title: f"background-color: {theme.faded(_COLOURS[str(title)], 0.2)}", "verdict")
+    styled = shown.style.map(lambda title: f"background-color: {theme.faded(_COLOURS[str(title)], 0.2)}", ["verdict"])
     columns = _columns(unit)
     if problem := st.session_state.pop(_PROBLEM, None):
         with message:

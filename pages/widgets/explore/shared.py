@@ -98,9 +98,10 @@ def csv_button(table: Callable[[], pd.DataFrame], file_name: str, label: str = "
 
 def as_csv(table: pd.DataFrame, unit: GlucoseUnit) -> str:
     table = in_unit(table, unit)
-    texts = {name: table[name].map(spreadsheet_text, na_action="ignore") for name in table.select_dtypes("str")}
-    names = {name: name.replace("mg_dl", unit.lower().replace("/", "_")) for name in table}  # type: ignore[attr-defined]
-    return table.assign(**texts).rename(columns=names).to_csv(index=False, float_format="%.6g")  # type: ignore[misc]
+    for name in map(str, table.select_dtypes(["str"]).columns):
+        table = table.assign(**{name: table[name].map(spreadsheet_text, na_action="ignore")})
+    names = {name: name.replace("mg_dl", unit.lower().replace("/", "_")) for name in table.columns}
+    return table.rename(columns=names).to_csv(index=False, float_format="%.6g")
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
