@@ -29,7 +29,7 @@ TIME_RELEASE = """percent => {
   document.addEventListener("pointerup", ({ timeStamp }) => {
     const look = () => {
       const chart = document.querySelector(".js-plotly-plot");
-      const scale = chart?._fullLayout?.meta?.bolus_scale;
+      const scale = chart?.layout?.meta?.bolus_scale;
       const drawn = Math.round(100 * scale) === percent && chart.querySelector(".js-line");
       const told = document.querySelector(".sentence, .st-key-sentence")?.textContent.includes(`at ${percent}%`);
       if (drawn && told) setTimeout(() => (window.redrawnMs = performance.now() - timeStamp));

@@ -10,6 +10,7 @@ const CONFIG = {
   doubleClick: false,
   modeBarButtons: [["zoomIn2d", "zoomOut2d", { name: "Reset zoom", icon: HOME, click: resetZoom }, "toImage"]],
 };
+const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 const TALLEST_FILL = 0.7; // Of the width.
 
 function resetZoom(chart) {
@@ -60,11 +61,19 @@ function parse(chart) {
   return JSON.parse(chart.dark ? text.replace(/#[0-9A-F]{6}/g, (colour) => dark[colour] ?? colour) : text);
 }
 
-async function draw(chart) {
-  const payload = chart.payload;
+// One at a time, so that a slow drawing can never land on top of a newer one.
+function draw(chart) {
+  if (chart.queued) return;
+  chart.queued = true;
+  const next = () => drawLatest(chart);
+  chart.drawing = (chart.drawing ?? Promise.resolve()).then(next, next);
+}
+
+async function drawLatest(chart) {
+  chart.queued = false;
   const { figure, key, height, fillBelow, play, label, plotly } = parse(chart);
   const Plotly = await loadPlotly(plotly);
-  if (payload !== chart.payload || !chart.isConnected) return;
+  if (!chart.isConnected) return;
   const isNew = !chart.layout;
   chart.dataset.key = key;
   chart.setAttribute("aria-label", label);
@@ -73,11 +82,30 @@ async function draw(chart) {
   const uirevision = `${figure.layout.uirevision} ${chart.resets}`;
   const layout = { ...figure.layout, uirevision, width: width || undefined, height: Math.max(height, filled) };
   figure.data.filter(isDots).forEach((trace) => (trace.marker.maxdisplayed = 1));
-  await Plotly.react(chart, figure.data, layout, CONFIG);
+  const frame = frameOf(figure.data, layout);
+  const drawn = figure.data.map((trace) => JSON.stringify(trace));
+  if (frame && frame === chart.frame) {
+    const traces = [...drawn.keys()].filter((at) => drawn[at] !== chart.drawn[at]);
+    if (traces.length) await Plotly.animate(chart, { traces, data: traces.map((at) => figure.data[at]) }, AT_ONCE);
+    chart.layout.meta = layout.meta;
+    drawDots(chart);
+  } else {
+    await Plotly.react(chart, figure.data, layout, CONFIG);
+  }
+  Object.assign(chart, { frame, drawn });
   if (isNew) listen(chart);
   if (play !== chart.played) playForward(chart, (chart.played = play));
   chart.dataset.draws = Number(chart.dataset.draws ?? 0) + 1;
   chart.dispatchEvent(new CustomEvent("live-chart-drawn", { bubbles: true }));
+}
+
+// All of a figure but its points. While that stays the same, the axes and legend need no drawing again.
+function frameOf(data, layout) {
+  const axes = Object.keys(layout).filter((name) => /^[xy]axis/.test(name));
+  const standsAlone = ({ type, fill, stackgroup }) => type === "scatter" && fill !== "tonexty" && !stackgroup;
+  if (!axes.length || axes.some((name) => !layout[name].range) || !data.every(standsAlone)) return;
+  const traces = data.map((trace) => JSON.stringify(trace, (_, value) => (Array.isArray(value) ? !value.length : value)));
+  return JSON.stringify([traces, { ...layout, meta: undefined }]);
 }
 
 // Plotly makes an element of every marker, which for readings is half of a redraw. It keeps their hover and legend

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import traceback
 import webbrowser
 from collections.abc import AsyncIterator
@@ -19,12 +20,13 @@ from starlette.responses import FileResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from replay_core import CorrectionBolus, HypoTreatment, Scenario, Vettoretti19CGM, replay
+from replay_core import CorrectionBolus, Scenario, Vettoretti19CGM, replay
 from replay_core.analysis.metrics import replay_metrics
 from replay_core.errors import InputError
 from replay_core.storage import DEFAULT_TWIN, bundled_twin
 
 _PLOTLY_JS = f"plotly-{version('plotly')}.min.js"
+_FIRST_CHART_S = 4
 
 
 def plotly_js_url() -> str:
@@ -80,8 +82,11 @@ def without_health_data(record: logging.LogRecord) -> bool:
 
 
 def _compile_engine() -> None:
-    scenario = Scenario(callbacks=[CorrectionBolus(), HypoTreatment()], sensor=Vettoretti19CGM())
-    replay_metrics(replay(bundled_twin(DEFAULT_TWIN), scenario))
+    """What the first chart needs comes first. Compiling holds the interpreter, so the policies wait until it is out."""
+    twin = bundled_twin(DEFAULT_TWIN)
+    replay_metrics(replay(twin))
+    time.sleep(_FIRST_CHART_S)
+    replay(twin, Scenario(callbacks=[CorrectionBolus()], sensor=Vettoretti19CGM())).action_rows()
 
 
 def _path(name: str) -> str:

@@ -1,6 +1,6 @@
 """What happened in a replay, with enough to explain the curve without running it again."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -104,8 +104,8 @@ class Replay:
     @property
     def carbs_g(self) -> Floats:
         """Eaten in each minute, rescue carbs included."""
-        is_meal = [name.startswith("meal") / self.plan.per_amount for name in channel_names(self.twin.blueprint)]
-        return self.input @ np.array(is_meal)
+        channels = (index for index, name in enumerate(channel_names(self.twin.blueprint)) if name.startswith("meal"))
+        return reduce(np.add, (self.input[:, index] for index in channels)) / self.plan.per_amount
 
     @cached_property
     def boluses(self) -> tuple[Given, ...]:

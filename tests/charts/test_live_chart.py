@@ -120,6 +120,19 @@ def test_zoom_and_hidden_traces_survive_a_change(open_chart):
     expect(page.locator(".tracerecorded")).to_have_count(0)
 
 
+@pytest.mark.parametrize("layers", [{}, {"on_board": "true"}])
+def test_a_chart_changed_in_place_equals_one_drawn_afresh(open_chart, settle, layers):
+    shapes = """[...chart.querySelectorAll('.scatterlayer :is(path, text)')].map((each) =>
+        [...['d', 'transform', 'x', 'y'].map((name) => each.getAttribute(name)), each.style.fill, each.textContent].join()
+    ).sort()"""
+    page = open_chart(SETTINGS | layers)
+    for percent in (95, 90, 85):
+        press(page, "ArrowLeft")
+        drawn_at(page, percent)
+        settle(page)
+    assert chart(page, shapes) == chart(open_chart(SETTINGS | layers | {"bolus_scale": "0.85"}), shapes)
+
+
 def test_zoom_resets_to_the_day_in_view(open_chart):
     page = open_chart({"twin": "night-lows"})
     shown = "document.querySelector('.live-chart')._fullLayout.xaxis.range.join()"
