@@ -119,7 +119,7 @@ async def memory(browser: Browser, address: str, server: psutil.Process, table: 
         print(f"{uploaders} with a 90-day twin of their own: {resident_mb(server)}")
         for page in pages:
             await page.close()
-        await asyncio.sleep(SESSION_KEPT_S + 20)
+        await asyncio.sleep(SESSION_KEPT_S + 25)
         print(f"after they have left: {resident_mb(server)}")
 
 

@@ -1,5 +1,6 @@
 """The web server around the pages: who may reach it, what it serves, what it logs and how it starts."""
 
+import asyncio
 import logging
 import threading
 import time
@@ -20,6 +21,7 @@ from starlette.responses import FileResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pages.widgets.housekeeping import keep_house
 from replay_core import CorrectionBolus, Scenario, Vettoretti19CGM, replay
 from replay_core.analysis.metrics import replay_metrics
 from replay_core.errors import InputError
@@ -69,7 +71,9 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
     print(f"Glucose Replay is at {url} (Ctrl+C stops it)", flush=True)
     if not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    housekeeping = asyncio.create_task(keep_house())
     yield
+    housekeeping.cancel()
 
 
 def without_health_data(record: logging.LogRecord) -> bool:
