@@ -88,8 +88,8 @@ def on_the_page(export: Path, page: Page, address: str) -> Jobs:
     yield "sweep", until(link("Explore"), chart("sweep"))
     yield "map", until(page.get_by_text("Two settings").click, chart("map"))
     yield "500 sensors", until(page.get_by_text("500 sensors").click, chart("ensemble"))
-    page.get_by_text("Twins", exact=True).first.click()
-    yield "check", until(link("Check twins"), chart("fit"))
+    page.get_by_text("Twins", exact=True).locator("visible=true").first.click()
+    yield "check", until(page.get_by_text("Check twins").locator("visible=true").first.click, chart("fit"))
 
 
 def timed(jobs: Jobs) -> dict[str, float]:

@@ -109,7 +109,8 @@ def _layers(
 def _share_left(plan: Plan, width: int, period: int, channel: int, duration_min: int) -> Floats:
     """The share of a dose that has been given and has yet to act, in each minute from its start until it is spent."""
     body = plan.periods[period : period + 1].copy()
-    body["u2ss"] = body["Ipb"] = 0.0
+    # Whatever moves glucose without the dose would be counted as its action.
+    body["u2ss"] = body["Ipb"] = body["rhythm"] = body["lack_slope"] = 0.0
     # Only the timing is wanted: neither strength may be so small that rounding hides it.
     body["SI_per_VI"], body["f"] = 0.01, 1.0
     level_mg_dl = float(body["Gb"][0])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from replay_core.engine.layout import Plan, Work
+from replay_core.engine.treatments import RecordedTreatments
 from replay_core.recording import BOLUS_KINDS, MEAL_KINDS
 from replay_core.units import Floats
 
@@ -41,7 +42,8 @@ def given_meals(plan: Plan, work: Work, names: tuple[str, ...], giver_by_minute:
     for channel, meals in planned.items():
         kind = _KIND_BY_LETTER.get(names[channel].removeprefix("meal_")[0], "snack")
         given += _reconcile(meals, work.inputs[:, channel] / plan.per_amount, kind, giver_by_minute)
-    return tuple(sorted(given))
+    # A snack that was put off until its low is still rescue carbs, whatever channel absorbs it.
+    return tuple(sorted(m._replace(kind="treatment") if m.by == RecordedTreatments.title else m for m in given))
 
 
 def _reconcile(planned: list[Given], applied: Floats, added_kind: str, giver_by_minute: dict[int, str]) -> list[Given]:

@@ -188,9 +188,10 @@ def test_removing_treatments_removes_the_listed_ones(twin, logged):
     np.testing.assert_allclose(result.output, replay(adult(boluses=[LOW], minutes=720)).output)
 
 
-def test_snacks_of_one_sitting_wait_together_and_stay_snacks():
+def test_snacks_of_one_sitting_wait_together_and_are_absorbed_as_snacks():
     twin = adult([Meal(150, 10, "snack"), Meal(155, 12, "snack")], [LOW], minutes=720)
     later = [BolusEdit(LOW, replace(LOW, minute=90))]
     result = replay(twin, Scenario(bolus_edits=later, treatments=[Treatment(150, 10), Treatment(155, 12)]))
     assert result.action_table().carbs_g.tolist() == [-10, -12, 10, 12]
-    assert {meal.kind for meal in result.meals} == {"snack"}
+    assert {meal.kind for meal in result.meals} == {"treatment"}
+    assert [result.data_to_input[channel] for channel in np.flatnonzero(result.input[:, :5].any(axis=0))] == ["meal_S"]

@@ -4,7 +4,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from replay_core import Bolus, CorrectionBolus, Meal, Recording, ReplayCallback, Scenario, Twin, replay
+from replay_core import Bolus, CorrectionBolus, Meal, Recording, ReplayCallback, Scenario, Twin, fit_twin, replay
 from replay_core.analysis.dose_groups import MAX_GROUPS
 from replay_core.analysis.on_board import SPENT_SHARE, carb_layers, insulin_layers
 from replay_core.storage import bundled_twin
@@ -30,6 +30,22 @@ def left_in_chain(rates, delay, duration, minutes):
         out += flow
         left.append(given - out)
     return np.array(left)
+
+
+@pytest.mark.parametrize("layers", [insulin_layers, carb_layers])
+def test_what_moves_glucose_without_a_dose_is_not_in_its_layer(layers):
+    events = {"meals": (Meal(100, 60, "lunch"),), "boluses": (Bolus(100, 4, "lunch"),)}
+    restless = twin_with({"lack": 1, "rhythm_cos1": 0.1}, **events)
+    (layer,), (expected,) = layers(replay(restless)), layers(replay(twin_with(**events)))
+    assert layer.values == pytest.approx(expected.values)
+
+
+def test_a_fitted_twins_doses_and_meals_are_spent_within_hours():
+    bundled = bundled_twin("adult")
+    result = replay(fit_twin(bundled.recording, bundled.body_weight_kg))
+    for layer in (insulin_layers(result)[0], carb_layers(result)[0]):
+        assert layer.values[layer.minute + 10] > 0.8 * layer.amount
+        assert layer.values[layer.minute + 360] < 0.25 * layer.amount
 
 
 @pytest.mark.parametrize("duration", [1, 5, 180])
