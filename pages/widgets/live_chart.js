@@ -83,16 +83,15 @@ async function drawLatest(chart) {
   const layout = { ...figure.layout, uirevision, width: width || undefined, height: Math.max(height, filled) };
   figure.data.filter(isDots).forEach((trace) => (trace.marker.maxdisplayed = 1));
   const frame = frameOf(figure.data, layout);
-  const drawn = figure.data.map((trace) => JSON.stringify(trace));
   if (frame && frame === chart.frame) {
-    const traces = [...drawn.keys()].filter((at) => drawn[at] !== chart.drawn[at]);
-    if (traces.length) await Plotly.animate(chart, { traces, data: traces.map((at) => figure.data[at]) }, AT_ONCE);
+    // Every trace, changed or not: Plotly empties a panel that a frame leaves out.
+    await Plotly.animate(chart, { data: figure.data }, AT_ONCE);
     chart.layout.meta = layout.meta;
     drawDots(chart);
   } else {
     await Plotly.react(chart, figure.data, layout, CONFIG);
   }
-  Object.assign(chart, { frame, drawn });
+  chart.frame = frame;
   if (isNew) listen(chart);
   if (play !== chart.played) playForward(chart, (chart.played = play));
   chart.dataset.draws = Number(chart.dataset.draws ?? 0) + 1;

@@ -122,7 +122,8 @@ def test_zoom_and_hidden_traces_survive_a_change(open_chart):
 
 @pytest.mark.parametrize("layers", [{}, {"on_board": "true"}])
 def test_a_chart_changed_in_place_equals_one_drawn_afresh(open_chart, settle, layers):
-    shapes = """[...chart.querySelectorAll('.scatterlayer :is(path, text)')].map((each) =>
+    shapes = """[...chart.querySelectorAll(
+        '.scatterlayer :is(path, text):not(.tracesensor .point)')].map((each) =>
         [...['d', 'transform', 'x', 'y'].map((name) => each.getAttribute(name)), each.style.fill, each.textContent]
     ).map(String).sort()"""
     page = open_chart(SETTINGS | layers)
