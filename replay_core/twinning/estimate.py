@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
+from threadpoolctl import ThreadpoolController
 
 from replay_core.parameters import RHYTHM_NAMES, Theta
 from replay_core.twin import Twin, model_units_per_amount
@@ -43,6 +44,8 @@ class Estimate(NamedTuple):
     alternatives: tuple[Theta, ...]
 
 
+# On matrices this small, BLAS's idle threads double the CPU time and take a core from other visitors.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def estimate(twin: Twin, stated: Stated, progress: Callable[[float], object]) -> Estimate:
     """Fit once to learn how well the model can explain this person, then again believing the data that far."""
     problem = _Problem(twin, stated)
