@@ -5,7 +5,7 @@ import timeit
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
+from long_twins import repeated
 
 from replay_core import Twin, replay
 from replay_core.analysis.helped_hurt import helped_and_hurt
@@ -22,20 +22,11 @@ from replay_core.units import MINUTES_PER_DAY
 
 def twin_of(days: int) -> Twin:
     """The bundled fortnight, repeated, with its rescue carbs left for the search to find."""
-    twin = bundled_twin("night-lows")
-    once, copies = twin.recording, -(-days // 14)
-    shifts = [copy * once.minutes for copy in range(copies)]
-    recording = replace(
-        once,
-        basal_units_per_hour=np.tile(once.basal_units_per_hour, copies),
-        glucose_minute=np.concatenate([once.glucose_minute + shift for shift in shifts]),
-        glucose_mg_dl=np.tile(once.glucose_mg_dl, copies),
-        meals=[replace(m, minute=m.minute + shift) for shift in shifts for m in once.meals if m.kind != "treatment"],
-        boluses=[replace(bolus, minute=bolus.minute + shift) for shift in shifts for bolus in once.boluses],
+    twin, minutes = repeated(bundled_twin("night-lows"), -(-days // 14)), days * MINUTES_PER_DAY
+    unlogged = replace(twin.recording, meals=[meal for meal in twin.recording.meals if meal.kind != "treatment"])
+    return replace(
+        twin, recording=cut(unlogged, 0, minutes), disturbance_mg_kg_min=twin.disturbance_mg_kg_min[:minutes]
     )
-    minutes = days * MINUTES_PER_DAY
-    flux = np.resize(twin.disturbance_mg_kg_min, minutes)
-    return replace(twin, recording=cut(recording, 0, minutes), disturbance_mg_kg_min=flux)
 
 
 def jobs(twin: Twin) -> dict[str, Callable[[], object]]:

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from long_twins import repeated
 
 from replay_core import CorrectionBolus, HybridClosedLoop, HypoTreatment, Replay, Scenario, Twin, replay
 from replay_core.analysis.low_causes import low_causes
@@ -18,18 +18,6 @@ SCENARIOS = {
     "corrections": Scenario(bolus_scale=1.2, callbacks=[CorrectionBolus(), HypoTreatment()]),
     "closed loop": Scenario(bolus_scale=1.5, callbacks=[HybridClosedLoop()]),
 }
-
-
-def repeated(twin: Twin, days: int) -> Twin:
-    one = twin.recording
-    starts = range(0, days * MINUTES_PER_DAY, MINUTES_PER_DAY)
-    recording = replace(
-        one,
-        basal_units_per_hour=np.tile(one.basal_units_per_hour, days),
-        meals=tuple(replace(meal, minute=meal.minute + start) for start in starts for meal in one.meals),
-        boluses=tuple(replace(dose, minute=dose.minute + start) for start in starts for dose in one.boluses),
-    )
-    return replace(twin, recording=recording, disturbance_mg_kg_min=None)
 
 
 def cpu_ms(job: Callable[[], object]) -> float:

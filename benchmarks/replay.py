@@ -13,11 +13,10 @@ import sys
 import tempfile
 import time
 import timeit
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-import numpy as np
+from long_twins import repeated
 
 from replay_core import CorrectionBolus, HypoTreatment, ReplayCallback, Scenario, Vettoretti19CGM, load_twin, replay
 
@@ -42,15 +41,6 @@ class OwnCorrection(ReplayCallback):
 def policies(seed=1):
     callbacks = [CorrectionBolus(threshold=180, target=120, cf=50, lockout_min=60), HypoTreatment(70, 15, 30, 90, 10)]
     return Scenario(callbacks=callbacks, sensor=Vettoretti19CGM(), seed=seed)
-
-
-def repeated(twin, days):
-    day = twin.recording
-    events = {
-        name: tuple(replace(each, minute=each.minute + 1440 * n) for n in range(days) for each in getattr(day, name))
-        for name in ("meals", "boluses")
-    }
-    return replace(twin, recording=replace(day, basal_units_per_hour=np.tile(day.basal_units_per_hour, days), **events))
 
 
 def milliseconds(job, number):

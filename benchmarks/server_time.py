@@ -14,18 +14,17 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-import numpy as np
 import psutil
+from long_twins import repeated
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
-from replay_core import Twin, fit_twin, save_twin
+from replay_core import fit_twin, save_twin
 from replay_core.storage import bundled_twin
 
 CHANGES = 30
@@ -121,25 +120,6 @@ async def main(address: str, server: psutil.Process) -> None:
     await visitor.run("view", ["All days"])
     await measure("all 98 days: bolus slider", server, visitor, "bolus_scale", percents)
     print(f"14 days take {fortnight_s / day_s:.1f}× a day's time")
-
-
-def repeated(twin: Twin, times: int) -> Twin:
-    recording = twin.recording
-    shifts = [copy * recording.minutes for copy in range(times)]
-
-    def shifted(events: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(replace(event, minute=event.minute + shift) for shift in shifts for event in events)
-
-    longer = replace(
-        recording,
-        basal_units_per_hour=np.tile(recording.basal_units_per_hour, times),
-        glucose_minute=np.concatenate([recording.glucose_minute + shift for shift in shifts]),
-        glucose_mg_dl=np.tile(recording.glucose_mg_dl, times),
-        meals=shifted(recording.meals),
-        boluses=shifted(recording.boluses),
-    )
-    assert twin.disturbance_mg_kg_min is not None
-    return replace(twin, recording=longer, disturbance_mg_kg_min=np.tile(twin.disturbance_mg_kg_min, times))
 
 
 @contextmanager
